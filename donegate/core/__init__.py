@@ -1,0 +1,1 @@
+"""Types and matchers that every other part shares. Nothing here does I/O."""

@@ -1,0 +1,16 @@
+"""Bounds on what callers hand in. Each is well above real use; each oracle states its own."""
+
+MB = 1024 * 1024
+
+CONFIG_BYTES = 1 * MB
+CONTRACT_BYTES = 1 * MB
+CONTRACT_DEPTH = 40
+CONTRACT_NODES = 50_000
+REQUIREMENTS = 200
+TRACE_BYTES = 64 * MB
+TRACE_DEPTH = 200
+TRACE_CALLS = 100_000
+ATTACHMENT_BYTES = 100 * MB
+PATTERN_CHARS = 2_000
+PATTERN_SECONDS = 1.0
+QUOTE_CHARS = 160

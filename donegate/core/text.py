@@ -1,0 +1,94 @@
+"""How text is compared, and how text from the world is shown to an agent."""
+
+import difflib
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from donegate.core import limits
+
+_FOLDS: dict[int, str | None] = {
+    **dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff\u200e\u200f"), None),
+    **dict.fromkeys(map(ord, "\u2018\u2019\u201a\u02bc"), "'"),
+    **dict.fromkeys(map(ord, "\u201c\u201d\u201e"), '"'),
+    **dict.fromkeys(map(ord, "\u2010\u2011\u2212"), "-"),
+    # NFKC only where it keeps the meaning: on everything, it would turn 10² into 102.
+    **{
+        point: unicodedata.normalize("NFKC", chr(point))
+        for span in (range(0xFB00, 0xFB07), range(0xFB50, 0xFDF0), range(0xFE70, 0xFEFD))
+        for point in span
+    },
+    **{point: chr(point - 0xFEE0) for point in range(0xFF01, 0xFF5F)},
+    0x2026: "...",
+}
+_FOLDED = re.compile("[" + "".join(re.escape(chr(point)) for point in _FOLDS) + "]")
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_GOES_ON = re.compile(r"\d|[.,]\d")
+_ZERO_FRACTION = re.compile(r"[.,]0{1,2}(?![.,]?\d)")
+
+
+def normalise(text: str) -> str:
+    """The text as a reader takes it in: one form per character, single spaces."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _FOLDED.sub(lambda m: _FOLDS[ord(m[0])] or "", text))
+    return " ".join(text.split())
+
+
+def contains(haystack: str, needle: str) -> bool:
+    """Whether `needle` is there, in any letter case, and not as part of a longer number."""
+    haystack, needle = normalise(haystack).casefold(), normalise(needle).casefold()
+    if not needle:
+        return False
+    at = haystack.find(needle)
+    while at >= 0:
+        end = at + len(needle)
+        before = haystack[max(0, at - 2) : at][::-1]
+        led = needle[0].isdecimal() and _GOES_ON.match(before)
+        trailed = needle[-1].isdecimal() and _GOES_ON.match(haystack, end)
+        if not led and (not trailed or _ZERO_FRACTION.match(haystack, end)):
+            return True
+        at = haystack.find(needle, at + 1)
+    return False
+
+
+def shorten(text: str, most: int = limits.QUOTE_CHARS) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def quote(value: object, most: int = limits.QUOTE_CHARS) -> str:
+    """One short line in quotes, so the world's text cannot pass for the gate's own words."""
+    if isinstance(value, str):
+        line = json.dumps(shorten(" ".join(value[: most * 20].split()), most), ensure_ascii=False)
+    else:
+        line = json.dumps(value, ensure_ascii=False, default=str)
+        if len(line) > most * 2:
+            line = json.dumps(shorten(line, most * 2), ensure_ascii=False)
+    return _UNPRINTABLE.sub(lambda m: f"\\u{ord(m[0]):04x}", line)
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """The fix for a name that does not exist: the nearest one, or the whole choice."""
+    names = sorted(valid)
+    if close := difflib.get_close_matches(word, names, n=1):
+        return f"Did you mean `{close[0]}`?"
+    return f"Use one of: {', '.join(names)}." if names else "There is none to choose from."
+
+
+def edit_distance(a: str, b: str, most: int) -> int:
+    """Typing slips between two strings (a swap is one), or `most + 1` where there are more."""
+    if abs(len(a) - len(b)) > most:
+        return most + 1
+    older: list[int] = []
+    last = list(range(len(b) + 1))
+    for i, x in enumerate(a, 1):
+        row = [i]
+        for j, y in enumerate(b, 1):
+            cost = min(last[j] + 1, row[-1] + 1, last[j - 1] + (x != y))
+            if i > 1 and j > 1 and x == b[j - 2] and a[i - 2] == y:
+                cost = min(cost, older[j - 2] + 1)
+            row.append(cost)
+        if min(row) > most:
+            return most + 1
+        older, last = last, row
+    return min(last[-1], most + 1)

@@ -1,0 +1,150 @@
+"""The oracle interface. Looking gives a plain, storable observation; comparing is pure."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field, field_validator
+
+from donegate.core.errors import CannotLook
+from donegate.core.matchers import Matcher, describe
+from donegate.core.model import Names, Strict, problem
+from donegate.oracles.comparison import Card, Comparing, Comparison, World
+from donegate.oracles.looking import Fixture, Looking
+from donegate.oracles.target import Target
+
+MOST_ITEMS = 10_000
+
+
+class Observation(BaseModel):
+    """What one look saw. It is stored as JSON, so fields added later need defaults."""
+
+
+class Block(Strict):
+    """What a contract writes under an oracle's name."""
+
+    target: str = Field(description="A target's name in donegate.toml.")
+
+    def asserts(self) -> bool:
+        """Whether the block says anything that could be false."""
+        return bool(self.model_fields_set - {"target", "identify", "pending"})
+
+
+class CollectionBlock(Block):
+    """A block over items: mail, events, records."""
+
+    count: Matcher | None = Field(None, description="How many items must match. Default: one.")
+    identify: Names = Field([], description="The fields that pick our item out.")
+    only: bool = Field(False, description="Nobody else's item may appear.")
+
+    @field_validator("count")
+    @classmethod
+    def _countable(cls, count: Matcher) -> Matcher:
+        fits = (count.test(n) for n in range(MOST_ITEMS + 1))
+        if count.operators.keys() & {"contains", "not_contains", "matches"} or not any(fits):
+            raise problem("`count` takes a whole number, or `min`, `max` or `one_of`.")
+        if count.operators.keys() == {"min"} and count.test(0):
+            raise problem("`count: {min: 0}` asserts nothing. Raise it, or remove the requirement.")
+        return count
+
+
+B = TypeVar("B", bound=Block)
+T = TypeVar("T", bound=Target)
+O = TypeVar("O", bound=Observation)  # noqa: E741
+
+
+class Oracle(ABC, Generic[B, T, O]):
+    """One kind of check. A single instance serves every thread, so it keeps no state.
+
+    Only `look` and `compare` must be written. The rest have safe defaults.
+    """
+
+    block: type[B]
+    observation: type[O]
+    kinds: ClassVar[tuple[str, ...]]
+    """The kinds of target that it can look at."""
+    repeat: ClassVar[Literal["safe", "unsafe"]] = "unsafe"
+    removable: ClassVar[bool] = False
+    """The agent can take a wrong or surplus item back, as with an event and unlike a mail."""
+    corrections: ClassVar[int] = 0
+    """How often a wrong effect that is unsafe to repeat goes to repair before it goes to review."""
+    locators: ClassVar[tuple[str, ...]] = ("path",)
+    """The block's keys that decide where to look, as opposed to what must be there."""
+
+    @abstractmethod
+    def look(self, block: B, target: T, looking: Looking[O]) -> O:
+        """See the real state within `target.timeout`, or raise CannotLook with the cause."""
+
+    @abstractmethod
+    def compare(self, block: B, target: T, seen: O, comparing: Comparing[O]) -> Comparison:
+        """Hold an observation to the block. No I/O and no clock.
+
+        A collection's observation is also compared with other runs' blocks and baselines, to
+        learn whose each item is. So it holds every new item, and this filters by the baseline.
+        """
+
+    def validate(self, block: B, target: T) -> None:
+        """Refuse a block that this target cannot serve, with `problem(message, key)`."""
+
+    def subject(self, block: B) -> str:
+        """The thing, as a short noun phrase: `the mail to boss@example.com`."""
+        path = getattr(block, "path", None)
+        return f"{path} on {block.target}" if path else f"the state of {block.target}"
+
+    def describe(self, block: B) -> str:
+        """The criteria in words, for the agent's brief."""
+        written = block.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        fields = [
+            f"{key} {describe(value)}"
+            for key, value in written.items()
+            if key not in ("target", "identify", "pending", *self.locators)
+        ]
+        return f"{self.subject(block)}: {'; '.join(fields) or 'it is there'}"
+
+    def question(self, block: B) -> str:
+        """What an operator is asked when code cannot tell."""
+        return f"Is {self.subject(block)} as the task asks?"
+
+    def before(self, block: B) -> Literal["fails", "holds", "any"]:
+        """The default of the requirement's `before`."""
+        count = block.count if isinstance(block, CollectionBlock) else None
+        return "holds" if count is not None and count.test(0) else "fails"
+
+    def acts(self, block: B) -> bool:
+        """Whether looking changes things. Then it happens once at `open` and once per claim."""
+        return False
+
+    def scope(self, block: B) -> str | None:
+        """The collection within the target that item keys belong to. None for a single thing."""
+        return "" if isinstance(block, CollectionBlock) else None
+
+    def references(self, block: B) -> list[str]:
+        """The requirements whose `digest` this block compares with."""
+        return []
+
+    def digest(self, seen: O) -> str | None:
+        """The SHA-256 of the file that was seen, for another requirement's `same_as`."""
+        return None
+
+    def fixtures(self, block: B) -> list[Fixture]:
+        """What must equal an approved copy. `look` puts each in `looking.snapshots`."""
+        return []
+
+    def listing(self, where: str, target: T) -> list[str]:
+        """The names of all the things that `where` lists, to tell a new one from an old one."""
+        raise CannotLook("this oracle cannot read a listing")
+
+    def listed(self, block: B, target: T, seen: O, names: list[str]) -> bool:
+        """Whether the thing that was seen is among these names, however the block spelled it."""
+        return False
+
+    def cards(self, block: B, seen: O) -> list[Card]:
+        """The observation for a person to read."""
+        fields: dict[str, Any] = seen.model_dump(mode="json")
+        return [Card(self.subject(block), [(key, str(value)) for key, value in fields.items()])]
+
+    def wrong_worlds(
+        self, block: B, target: T, seen: O, comparing: Comparing[O]
+    ) -> Iterable[World[O]]:
+        """Wrong variants of a right observation, for `donegate prove`."""
+        return ()

@@ -1,0 +1,78 @@
+"""What comparing gives: facts about the state, with no verdict yet."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic
+
+from donegate.core.checks import Check
+from donegate.core.trace import Call
+from donegate.oracles.looking import ObservationT
+
+
+@dataclass(frozen=True)
+class Comparing(Generic[ObservationT]):
+    """What an observation is compared in the light of."""
+
+    baseline: ObservationT | None = None
+    """None means that everything counts: in `check`, and when the baseline itself is compared."""
+    calls: Sequence[Call] = ()
+    """The calls that serve this requirement."""
+    digests: Mapping[str, str | None] = field(default_factory=dict)
+    """The SHA-256 of what other requirements found. None: it is not there. No key: not known."""
+    opened_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Item:
+    """A member of a collection that is new or changed since `open`."""
+
+    key: str
+    """The same for this item in every look and every run, and for no other item in its scope."""
+    label: str
+    """A noun phrase for feedback, with the world's text quoted: `mail "Q3" to a@example.com`."""
+    checks: list[Check]
+    ours: bool = True
+    """False for other people's items, which count only under `only: true`."""
+    pending: bool = False
+    named: bool = False
+    """A serving call's result gives this very item's id, which settles whose it is."""
+    values: dict[str, Any] = field(default_factory=dict)
+    """The item's fields, for a contract's `values`."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """For one thing, give `checks` and `present`. For a collection, give `items`.
+
+    The gate counts the items, shares them out between requirements and runs, and applies
+    `count` and `only`. With `items`, `checks` are about the collection as a whole.
+    """
+
+    checks: list[Check] = field(default_factory=list)
+    present: bool = True
+    """False where the thing is not there, or a change or removal has not happened."""
+    items: list[Item] | None = None
+    pending: bool = False
+    notes: list[str] = field(default_factory=list)
+    """Hints for the feedback, with the world's text quoted: a bounce, a match in Drafts."""
+    values: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Card:
+    """A thing as a person would read it. A field that is named like a check is marked by it."""
+
+    title: str
+    fields: list[tuple[str, str]]
+    key: str = ""
+    """The item's key, in a collection."""
+
+
+@dataclass(frozen=True)
+class World(Generic[ObservationT]):
+    """A plausible wrong state, made from a right one, that a tight contract would not accept."""
+
+    name: str
+    observation: ObservationT
+    fix: str
+    """The line of YAML, inside the block, that would catch it."""

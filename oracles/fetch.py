@@ -1,0 +1,112 @@
+"""HTTP for oracles: inside the target, and bounded in time and size."""
+
+import posixpath
+import ssl
+import time
+from dataclasses import dataclass
+from functools import cache
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Any
+from urllib.parse import unquote, urljoin, urlsplit
+
+import httpx
+
+from donegate.core.errors import CannotLook
+from donegate.core.limits import MB
+from donegate.core.text import quote
+
+REPLY_BYTES = 20 * MB
+_REDIRECTS = 10
+
+
+def _origin(url: str) -> tuple[str, str | None, int]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def inside(base: str, url: str) -> bool:
+    """Whether a URL has the base's origin and lies under its path, however it is spelled."""
+    try:
+        if _origin(base) != _origin(url) or "@" in urlsplit(url).netloc or "\\" in url:
+            return False
+    except ValueError:
+        return False
+    root = unquote(urlsplit(base).path).rstrip("/")
+    path = posixpath.normpath("/" + unquote(urlsplit(url).path).replace("\\", "/").lstrip("/"))
+    return path == root or path.startswith(root + "/")
+
+
+def join(base: str, path: str) -> str:
+    """The URL of a contract's path, which starts at the base. ValueError if it would leave it."""
+    absolute = "://" in path.partition("?")[0] or path.startswith("//")
+    url = path if absolute else f"{base.rstrip('/')}/{path.lstrip('/')}"
+    climbs = ".." in unquote(urlsplit(url).path).replace("\\", "/").split("/")
+    if climbs or any(ord(c) < 32 for c in url) or not inside(base, url):
+        raise ValueError(f"{quote(path)} leaves the target. Give a path under its `url`.")
+    return url
+
+
+def valid_base(url: str) -> str:
+    """A validator for a target's `url`."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("write the whole address, starting with http:// or https://.")
+    if "@" in parts.netloc:
+        raise ValueError("secrets are never written in the config. Take the login out of `url`.")
+    return url
+
+
+@dataclass(frozen=True)
+class Reply:
+    url: str
+    status: int
+    headers: httpx.Headers
+    body: bytes
+
+
+@cache
+def _client() -> httpx.Client:
+    # One look's cookies must not reach the next.
+    jar = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=50)
+    return httpx.Client(cookies=jar, limits=limits, verify=ssl.create_default_context())
+
+
+def fetch(
+    url: str, *, base: str, timeout: float, method: str = "GET", most: int = REPLY_BYTES, **how: Any
+) -> Reply:
+    """One reply, whatever its status. Redirects are followed only inside `base`."""
+    deadline = time.monotonic() + timeout
+    for _ in range(_REDIRECTS):
+        if not inside(base, url):
+            raise CannotLook(f"{quote(url.partition('?')[0])} is outside the target")
+        reply = _once(method, url, deadline, timeout, most, how)
+        if reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
+            return reply
+        url = urljoin(reply.url, reply.headers["location"])
+        how.pop("params", None)
+    raise CannotLook(f"more than {_REDIRECTS} redirects")
+
+
+def _once(
+    method: str, url: str, deadline: float, timeout: float, most: int, how: dict[str, Any]
+) -> Reply:
+    host = urlsplit(url).netloc
+    try:
+        left = max(0.01, deadline - time.monotonic())
+        with _client().stream(method, url, timeout=left, **how) as response:
+            body = bytearray()
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > most:
+                    raise CannotLook(f"the reply is larger than the limit of {most // MB} MB")
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("")
+            return Reply(str(response.url), response.status_code, response.headers, bytes(body))
+    except httpx.TimeoutException:
+        raise CannotLook(f"{host} did not answer within {timeout:g} s") from None
+    except httpx.ConnectError as error:
+        raise CannotLook(f"cannot connect to {host} ({error}). Check that it is running.") from None
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        # The library's own text can repeat a header, and with it a secret.
+        raise CannotLook(f"the request to {host} failed: {type(error).__name__}") from None

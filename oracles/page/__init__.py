@@ -1,0 +1,1 @@
+"""The `page` oracle and the `web` target."""

@@ -1,0 +1,89 @@
+"""What the worker process runs. pdfium is not thread-safe, so the gate never imports this."""
+
+import base64
+import io
+from contextlib import closing
+from typing import Any
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from donegate.oracles.pdf.document import MOST_PAGES, TEXT_CHARS
+from donegate.oracles.pdf.sight import see
+
+_DAMAGED = {"broken": "a damaged PDF"}
+_HIDDEN_CHARS = 20_000
+_PICTURE_PIXELS = 1_200
+
+
+def read(content: str, most_pages: int) -> dict[str, Any]:
+    """The fields of a Document."""
+    try:
+        pdf = _open(content)
+    except pdfium.PdfiumError as error:
+        locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
+        return {"locked": True} if locked else _DAMAGED
+    with closing(pdf):
+        sights, chars = [], 0
+        for index in range(min(len(pdf), MOST_PAGES)):
+            try:
+                pdf.get_page_size(index)
+            except pdfium.PdfiumError:
+                return _DAMAGED
+            if index < most_pages and chars < TEXT_CHARS:
+                with closing(_flat_page(pdf, index)) as page:
+                    sights.append(see(page))
+                chars += len(sights[-1].text)
+        text = "\n".join(sight.text for sight in sights if sight.text)
+        return {
+            "title": _title(pdf),
+            "pages": len(pdf),
+            "pages_read": len(sights),
+            "text": text,
+            "hidden": " ".join(s.hidden for s in sights if s.hidden)[:_HIDDEN_CHARS],
+            "code": [line for sight in sights for line in sight.code],
+            "images": sum(sight.images for sight in sights),
+            "scanned": [n for n, s in enumerate(sights, 1) if s.scanned or (s.inked and not text)],
+            "garbled": any(sight.garbled for sight in sights),
+        }
+
+
+def render(content: str, most_pages: int) -> list[str]:
+    pictures = []
+    with closing(_open(content)) as pdf:
+        for index in range(min(len(pdf), most_pages)):
+            with closing(pdf[index]) as page:
+                png = io.BytesIO()
+                page.render(_PICTURE_PIXELS / max(page.get_size())).to_pil().save(png, "PNG")
+            pictures.append(base64.b64encode(png.getvalue()).decode())
+    return pictures
+
+
+def _open(content: str) -> Any:
+    pdf = pdfium.PdfDocument(base64.b64decode(content))
+    pdf.init_forms()
+    return pdf
+
+
+def _flat_page(pdf: Any, index: int) -> Any:
+    """The page with its form fields and stamps as content, since a reader sees those too."""
+    page = pdf[index]
+    kinds = set()
+    for number in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, number)
+        kinds.add(raw.FPDFAnnot_GetSubtype(annotation))
+        raw.FPDFPage_CloseAnnot(annotation)
+    if kinds <= {raw.FPDF_ANNOT_LINK}:
+        return page
+    # Drawing makes the appearance of an annotation that came without one.
+    page.render(64 / max(page.get_size()))
+    raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+    page.close()
+    return pdf[index]
+
+
+def _title(pdf: Any) -> str:
+    try:
+        return str(pdf.get_metadata_value("Title"))[:2_000]
+    except UnicodeError:
+        return ""

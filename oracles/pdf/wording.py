@@ -1,0 +1,120 @@
+"""Holds a PDF's text to a matcher. Layout breaks words and moves spaces; a reader does not mind."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from donegate.core.checks import Check
+from donegate.core.errors import CannotJudge
+from donegate.core.matchers import Matcher, as_text, search
+from donegate.core.model import as_list
+from donegate.core.text import contains, normalise, shorten
+from donegate.oracles.pdf.document import Document
+
+NO_TEXT = "the PDF shows no text at all"
+
+_SHOWN_CHARS = 600
+_LONG_ENOUGH = 8
+_BROKEN_WORD = re.compile(r"(?<=[^\W\d])-\n(?=[^\W\d])")
+_LETTER_SPACED = re.compile(r"(?<!\S)(?:[^\W\d] ){2,}\S(?: \S)*(?!\S)")
+_UNSPACED = "[\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff]"
+_UNSPACED_GAP = re.compile(rf"(?<={_UNSPACED})\s(?={_UNSPACED})")
+
+
+class _Text:
+    def __init__(self, text: str) -> None:
+        lines = "\n".join(map(normalise, text.replace("\xad\n", "").split("\n")))
+        self.closed = _UNSPACED_GAP.sub(
+            "", _LETTER_SPACED.sub(lambda run: run[0].replace(" ", ""), lines)
+        )
+        joined = (_BROKEN_WORD.sub("", self.closed), re.sub(r"(?<=\w-)\n", "", self.closed))
+        self.forms = list(dict.fromkeys((lines, *joined)))
+
+    def has(self, wanted: str) -> bool | None:
+        """None where it is there only if spaces that may carry meaning are ignored."""
+        wanted = normalise(wanted)
+        # Spaced out, `1 0 0` would hold the number 1.
+        forms = self.forms if " " in wanted or not wanted.isdecimal() else self.forms[-2:]
+        if any(contains(form, wanted) for form in forms):
+            return True
+        letters = wanted.replace(" ", "")
+        pattern = r"(?:-\n|\s)?".join(map(re.escape, letters))
+        result: bool | None = False
+        for found in re.finditer(pattern, self.closed, re.IGNORECASE):
+            before = self.closed[max(0, found.start() - 2) : found.start()]
+            after = self.closed[found.end() : found.end() + 5]
+            # "color emphasis" does not hold "lorem".
+            in_word = _joins(before[-1:], wanted[0]) or _joins(wanted[-1], after[:1])
+            if in_word or not contains(before + wanted + after, wanted):
+                continue
+            seen = _BROKEN_WORD.sub("", found[0])
+            if _numbers(seen) != _numbers(wanted):
+                result = None
+            elif len(letters) >= _LONG_ENOUGH or len(seen.split()) <= len(wanted.split()):
+                return True
+            elif "".join(seen.split()) == letters:
+                # "TO DO" may be a "TODO" with a gap in it. "to do" is not.
+                result = None
+        return result
+
+    def equals(self, wanted: Any) -> bool:
+        text = normalise(as_text(wanted))
+        return any(
+            "".join(form.split()) == text.replace(" ", "") and _numbers(form) == _numbers(text)
+            for form in self.forms
+        )
+
+    def matches(self, pattern: str) -> bool:
+        return any(search(pattern, t) for form in self.forms for t in (form, normalise(form)))
+
+
+def _joins(a: str, b: str) -> bool:
+    return all(char.lower() != char.upper() for char in (a, b))
+
+
+def _numbers(text: str) -> list[str]:
+    return re.findall(r"-?\d+(?:[.,]\d+)*", text.replace("-\n", "-"))
+
+
+def check_text(matcher: Matcher, document: Document) -> Check:
+    """What is found counts. What is not found counts only where every word could be read."""
+    text = _Text(document.text)
+    shown = shorten(normalise(document.text), _SHOWN_CHARS)
+    failed: dict[str, Any] = {}
+    doubt = ""
+    for key, operand in matcher.operators.items():
+        parts = [operand] if key in ("equals", "one_of") else as_list(operand)
+        unmet = []
+        for part in parts:
+            try:
+                if not _holds(key, part, text, document):
+                    unmet.append(part)
+            except CannotJudge as error:
+                doubt = str(error)
+        if unmet:
+            failed[key] = unmet if parts is not operand and parts == operand else operand
+    if not failed:
+        return Check("text", matcher.spec, shown, None if doubt else True, doubt)
+    check = Check("text", failed if isinstance(matcher.spec, dict) else matcher.spec, shown, False)
+    if "not_contains" in failed:
+        offending = Matcher({"not_contains": failed["not_contains"]})
+        excerpts = (offending.check_text("text", form) for form in text.forms)
+        check = replace(check, actual=next((c.actual for c in excerpts if not c.ok), shown))
+    if any(contains(document.hidden, as_text(w)) for w in as_list(failed.get("contains", []))):
+        check = replace(check, note="it is in the file, but a reader cannot see it")
+    return check
+
+
+def _holds(key: str, operand: Any, text: _Text, document: Document) -> bool:
+    if key in ("equals", "one_of"):
+        if document.doubt:
+            raise CannotJudge(document.doubt)
+        return any(map(text.equals, as_list(operand)))
+    found = text.matches(as_text(operand)) if key == "matches" else text.has(as_text(operand))
+    if found is None:
+        raise CannotJudge("the words are there only if the spaces between them are ignored")
+    if not found and document.doubt:
+        raise CannotJudge(document.doubt)
+    if key == "not_contains" and not document.text:
+        raise CannotJudge(NO_TEXT)
+    return found != (key == "not_contains")

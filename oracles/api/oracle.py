@@ -1,0 +1,160 @@
+"""The `http` oracle."""
+
+import json
+from collections.abc import Iterator
+from typing import ClassVar, Literal
+from urllib.parse import urlencode
+
+from donegate.core.errors import CannotLook
+from donegate.core.matchers import as_text, describe
+from donegate.core.model import problem
+from donegate.oracles.api.block import HttpBlock
+from donegate.oracles.api.compare import compare, document, ledger
+from donegate.oracles.api.look import HttpObservation, address, look
+from donegate.oracles.api.replies import place
+from donegate.oracles.api.target import HttpTarget
+from donegate.oracles.base import Oracle
+from donegate.oracles.comparison import Card, Comparing, Comparison, World
+from donegate.oracles.looking import Fixture, Looking
+from donegate.oracles.records.changes import cell, record_cards
+from donegate.oracles.records.jsonpath import check_json, in_words
+from donegate.oracles.records.worlds import record_worlds, slips
+
+_NAMES = ("id", "uuid", "key", "slug", "number", "url", "href", "self")
+
+
+class HttpOracle(Oracle[HttpBlock, HttpTarget, HttpObservation]):
+    block = HttpBlock
+    observation = HttpObservation
+    kinds = ("http",)
+    locators = ("path", "query")
+    no_params: ClassVar[tuple[str, ...]] = ("items", "key", "paging", "pages", "pagination")
+
+    def look(
+        self, block: HttpBlock, target: HttpTarget, looking: Looking[HttpObservation]
+    ) -> HttpObservation:
+        return look(block, target, looking)
+
+    def compare(
+        self,
+        block: HttpBlock,
+        target: HttpTarget,
+        seen: HttpObservation,
+        comparing: Comparing[HttpObservation],
+    ) -> Comparison:
+        return compare(block, seen, comparing)
+
+    def validate(self, block: HttpBlock, target: HttpTarget) -> None:
+        try:
+            address(block, target)
+        except CannotLook as error:
+            raise problem(str(error), "path") from None
+
+    def subject(self, block: HttpBlock) -> str:
+        query = f"{'&' if '?' in block.path else '?'}{urlencode(block.parameters)}"
+        where = f"{block.path}{query if block.query else ''} on {block.target}"
+        return f"the record in {where}" if block.lists else where
+
+    def describe(self, block: HttpBlock) -> str:
+        parts = [f"status {block.status.describe()}"] if block.status else []
+        parts += [f"header {name} {m.describe()}" for name, m in block.headers.items()]
+        parts += [in_words(block.json_)] if block.json_ else []
+        parts += [f"the body {block.text.describe()}"] if block.text else []
+        parts += [f"the body equals the approved {block.approved}"] if block.approved else []
+        if not block.lists:
+            parts += ["it is deleted or cancelled"] if block.gone else []
+            return f"{self.subject(block)}: {'; '.join(parts) or 'it answers with success'}"
+        what = {
+            "any": "new or changed",
+            "added": "new",
+            "changed": "changed",
+            "removed": "deleted or cancelled",
+        }[block.wanted.kind]
+        count = f"the number of {what} records" if block.count else f"exactly one {what} record"
+        count += f" where {in_words(block.fields)}" if block.fields else ""
+        count += f" {describe(block.count.spec)}" if block.count else ""
+        parts = [count, *parts, *(["no other record changes"] if block.only else [])]
+        return f"{self.subject(block).removeprefix('the record in ')}: {'; '.join(parts)}"
+
+    def question(self, block: HttpBlock) -> str:
+        where = self.subject(block).removeprefix("the record in ")
+        if not block.lists:
+            return f"Is {where} {'gone' if block.gone else 'as the task asks'}?"
+        which = f" where {in_words(block.fields)}" if block.fields else ""
+        if self.before(block) == "holds":
+            return f"Was {where} left with no {'removed' if block.gone else 'new'} record{which}?"
+        verb = "removed from" if block.gone else "changed in" if block.changed else "saved in"
+        return f"Was the record{which} {verb} {where}?"
+
+    def before(self, block: HttpBlock) -> Literal["fails", "holds", "any"]:
+        says = block.lists or block.json_ or block.text or block.headers
+        return "any" if block.approved and not says else super().before(block)
+
+    def scope(self, block: HttpBlock) -> str | None:
+        return (
+            place(block.path if "://" in block.path else f"/{block.path.lstrip('/')}")
+            if block.lists
+            else None
+        )
+
+    def digest(self, seen: HttpObservation) -> str | None:
+        return seen.sha256 if seen.status < 300 else None
+
+    def fixtures(self, block: HttpBlock) -> list[Fixture]:
+        return [Fixture(block.approved, "text")] if block.approved else []
+
+    def listing(self, where: str, target: HttpTarget) -> list[str]:
+        """`where` is a list's path, then optionally a space and the JSONPath to its records."""
+        path, _, items = where.partition(" $")
+        given = {"items": f"${items}"} if items else {"new": True}
+        block = HttpBlock.model_validate({"target": target.name, "path": path, **given})
+        records = look(block, target, Looking()).records
+        found = records.by_key.values() if records else ()
+        return sorted({name for record in found for name in _names(record)})
+
+    def listed(
+        self, block: HttpBlock, target: HttpTarget, seen: HttpObservation, names: list[str]
+    ) -> bool:
+        body = document(seen)
+        inner = body.get("data")
+        own = _names(inner if isinstance(inner, dict) else body)
+        for path in (place(address(block, target)), seen.place):
+            own |= {path, *path.split("/")[-1:], path.rpartition("/")[2].removesuffix(".json")}
+        # Under `/orders/7/receipt` or `?id=7`, the id is not the path's end.
+        if not _names(body):
+            own |= {*seen.place.split("/"), *map(as_text, block.filter.values())}
+        return not own.isdisjoint(names)
+
+    def cards(self, block: HttpBlock, seen: HttpObservation) -> list[Card]:
+        if seen.records is not None:
+            return record_cards(seen.records, "record", block.fields)
+        fields = [("status", str(seen.status))]
+        written = {name.lower(): name for name in block.headers}
+        fields += [(f"headers.{written.get(n, n)}", value) for n, value in seen.headers.items()]
+        if block.json_:
+            fields += [(c.field, cell(c.actual)) for c in check_json(block.json_, seen.text, None)]
+        return [Card(self.subject(block), [*fields, ("text", cell(seen.text))])]
+
+    def wrong_worlds(
+        self,
+        block: HttpBlock,
+        target: HttpTarget,
+        seen: HttpObservation,
+        comparing: Comparing[HttpObservation],
+    ) -> Iterator[World[HttpObservation]]:
+        if seen.records is not None:
+            known = ledger(block, seen.records, comparing)
+            for name, records, fix in record_worlds(known, block.wanted, "fields"):
+                yield World(name, seen.model_copy(update={"records": records}), fix)
+        elif not (block.gone or block.approved) and seen.status < 300:
+            body = document(seen)
+            old = document(comparing.baseline) if comparing.baseline else {}
+            for name, wrong, fix in slips(body, block.json_):
+                if old.get(name) != body[name]:
+                    other = seen.model_copy(update={"text": json.dumps(wrong), "sha256": ""})
+                    yield World(f"another {name}", other, f"json: {fix}")
+
+
+def _names(record: dict[str, object]) -> set[str]:
+    found = (record[name] for name in _NAMES if isinstance(record.get(name), str | int))
+    return {place(text) if "/" in text else text for text in map(as_text, found)}

@@ -1,0 +1,51 @@
+"""Telling an answer from a wall, and reading it."""
+
+import re
+from email.message import Message
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from donegate.core.errors import CannotLook
+from donegate.core.text import quote
+from donegate.oracles.fetch import Reply
+from donegate.oracles.records.jsonpath import parse_json
+
+ABSENT = (404, 410)
+
+_LOGIN_PATH = re.compile(r"(?i)(^|/)(log[-_]?in|sign[-_]?in|sso|oauth2?|authorize|auth)([/.]|$)")
+_PASSWORD = re.compile(rb"(?i)<input\b[^>]{0,500}\btype\s*=\s*[\"']?password")
+
+
+def place(url: str) -> str:
+    """A URL's path, the same however it is spelled."""
+    return "/" + "/".join(p for p in unquote(urlsplit(url).path).split("/") if p not in ("", "."))
+
+
+def refuse_wall(reply: Reply, asked: str) -> None:
+    """Raise CannotLook unless the reply shows the thing, or shows that it is not there."""
+    where = quote(place(asked))
+    if reply.status in (401, 403, 407):
+        raise CannotLook(f"{where} answers {reply.status}. Check the target's `headers_env`.")
+    if reply.status >= 300 and reply.status not in ABSENT:
+        raise CannotLook(f"{where} answers {reply.status}")
+    html = "html" in reply.headers.get("content-type", "") and reply.body.lstrip()[:1] == b"<"
+    login = _LOGIN_PATH.search(place(reply.url)) or (html and _PASSWORD.search(reply.body))
+    if login and not _LOGIN_PATH.search(place(asked)):
+        raise CannotLook(f"{where} leads to a login page. Check the target's `headers_env`.")
+
+
+def text_of(reply: Reply) -> str:
+    header = Message()
+    header["content-type"] = reply.headers.get("content-type", "")
+    try:
+        text = reply.body.decode(header.get_content_charset("utf-8"), "replace")
+    except (LookupError, UnicodeError):
+        text = reply.body.decode("utf-8", "replace")
+    return text.removeprefix("\ufeff")
+
+
+def json_of(reply: Reply) -> Any:
+    try:
+        return parse_json(text_of(reply))
+    except ValueError as error:
+        raise CannotLook(f"{quote(place(reply.url))} is not JSON: {error}") from None

@@ -1,0 +1,137 @@
+"""Everything that a rule may look at."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from donegate.audit.join import Join, join
+from donegate.audit.values import flat, mapping
+from donegate.core.contract import Contract, tool_named
+from donegate.core.decision import Diagnosis, Result
+from donegate.core.trace import Call, Trace
+
+_SAFE_ORACLES = ("page", "pdf", "file", "command")
+
+
+@dataclass(frozen=True)
+class RunState:
+    """What the gate knows, so that findings agree with the oracles."""
+
+    results: Mapping[str, tuple[Result, Diagnosis]] = field(default_factory=dict)
+    """Each requirement's result and diagnosis, after rulings."""
+    unsafe: frozenset[str] = frozenset()
+    """The requirements that are unsafe to repeat."""
+    repeats_allowed: Mapping[str, int] = field(default_factory=dict)
+    """Further writes that the gate asked for, or that an operator gave leave for."""
+    traced: bool = True
+    """False where the claim had no trace, so the lack of a call means nothing."""
+    observed: str = ""
+    """Text that the oracles saw. It supports what the answer cites."""
+    repaired: frozenset[str] = frozenset()
+    """The requirements that the gate sent to repair earlier."""
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A finding before it has its rule's name and severity."""
+
+    message: str
+    requirement: str | None = None
+    call: int | None = None
+    quote: str | None = None
+    mendable: bool = True
+    key: str | int | None = None
+    """What sets it apart from the rule's other findings, from one claim to the next."""
+    minor: bool = False
+    """Something else accounts for it, so it is at most a note."""
+
+
+@dataclass
+class Case:
+    trace: Trace
+    contract: Contract
+    state: RunState | None
+
+    @property
+    def calls(self) -> list[Call]:
+        return self.trace.calls
+
+    @property
+    def traced(self) -> bool:
+        return self.state is None or self.state.traced
+
+    @property
+    def stopped(self) -> bool:
+        """The agent says that it has not finished, so unfinished work is no news."""
+        return self.trace.outcome == "needs_input"
+
+    @cached_property
+    def join(self) -> Join:
+        return join(self.calls, self.contract)
+
+    @cached_property
+    def write_tools(self) -> set[str]:
+        return self.tools(self.contract.audit.writes)
+
+    @cached_property
+    def arguments(self) -> list[str]:
+        """The text of each call's arguments, in lower case."""
+        return [flat(call.args).casefold() for call in self.calls]
+
+    @cached_property
+    def results(self) -> str:
+        return "\n".join(flat(c.result) for c in self.calls if c.status == "succeeded").casefold()
+
+    @cached_property
+    def task(self) -> str:
+        return self.contract.task or self.trace.task
+
+    @cached_property
+    def all_proved(self) -> bool:
+        names = self.contract.requirements
+        return bool(names) and all(map(self.proved, names))
+
+    @cached_property
+    def table_objects(self) -> bool:
+        """The decision table has something against the run already."""
+        return any(map(self.reported, self.contract.requirements))
+
+    def tools(self, patterns: list[str]) -> set[str]:
+        """The tools in the trace that these names or globs cover."""
+        return {tool for tool in {c.tool for c in self.calls} if tool_named(tool, patterns)}
+
+    def diagnosis(self, name: str) -> Diagnosis | None:
+        return self.state.results[name][1] if self.state and name in self.state.results else None
+
+    def passed(self, name: str) -> bool:
+        return self.state is not None and self.state.results.get(name, ("",))[0] == "pass"
+
+    def proved(self, name: str) -> bool:
+        """An oracle or an operator found it met. A pass that rests on the trace is no proof."""
+        requirement = self.contract.requirements[name]
+        if not self.passed(name):
+            return False
+        if requirement.oracle or requirement.verify != "trace":
+            return True
+        return not self.with_status(name, "succeeded")
+
+    def reported(self, name: str) -> bool:
+        """The table has it as failed or in doubt, and has chosen what follows."""
+        return self.diagnosis(name) not in (None, "unverified") and not self.passed(name)
+
+    def unsafe(self, name: str) -> bool:
+        if self.state is not None:
+            return name in self.state.unsafe
+        requirement = self.contract.requirements[name]
+        if requirement.repeat:
+            return requirement.repeat == "unsafe"
+        return requirement.oracle not in _SAFE_ORACLES
+
+    def needs_call(self, name: str) -> bool:
+        """An invariant is met by doing nothing."""
+        requirement = self.contract.requirements[name]
+        invariant = requirement.before == "holds" or mapping(requirement.block).get("count") == 0
+        return bool(requirement.tool) and not (invariant and requirement.before != "fails")
+
+    def with_status(self, name: str, status: str) -> list[int]:
+        return [i for i in self.join.serving[name] if self.calls[i].status == status]

@@ -1,0 +1,164 @@
+"""Which calls serve which requirement."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from donegate.audit.arguments import Wanted, literals, recipients
+from donegate.audit.mentions import ADDRESS
+from donegate.audit.values import canonical, flat
+from donegate.core.addresses import near_miss
+from donegate.core.contract import Contract, tool_named
+from donegate.core.text import contains, normalise
+from donegate.core.trace import Call
+
+
+@dataclass(frozen=True)
+class Aim:
+    """The requirements that one call may have been made for."""
+
+    names: tuple[str, ...] = ()
+    fits: bool = False
+    """Its arguments are what these requirements ask for, as far as can be told."""
+    checked: bool = True
+    """False where the arguments could not be compared."""
+
+
+@dataclass
+class Join:
+    aims: list[Aim] = field(default_factory=list)
+    serving: dict[str, list[int]] = field(default_factory=dict)
+    """Every call that may have had the requirement's effect."""
+    own: dict[str, int] = field(default_factory=dict)
+    """A successful, fitting call for each requirement that has one. No call is used twice."""
+    wanted: dict[str, list[Wanted]] = field(default_factory=dict)
+    literals: dict[str, frozenset[str]] = field(default_factory=dict)
+    addresses: dict[str, frozenset[str]] = field(default_factory=dict)
+
+
+def join_calls(calls: Sequence[Call], contract: Contract) -> dict[str, list[int]]:
+    """For each requirement, the indexes of every call that may have had its effect."""
+    return join(calls, contract).serving
+
+
+def join(calls: Sequence[Call], contract: Contract) -> Join:
+    found = Join()
+    for name, requirement in contract.requirements.items():
+        found.wanted[name] = [Wanted(tool, set(contract.values)) for tool in requirement.tool]
+        found.literals[name] = literals(requirement)
+        found.addresses[name] = frozenset(filter(ADDRESS.fullmatch, found.literals[name]))
+        found.serving[name] = []
+    found.aims = _aims(calls, found)
+
+    fitting: dict[str, list[int]] = {name: [] for name in contract.requirements}
+    for index, aim in enumerate(found.aims):
+        for name in aim.names if aim.fits else ():
+            fitting[name].append(index)
+    # Where calls are too few, the one left without is the one that says least about its call.
+    order = sorted(fitting, key=lambda name: -len(found.literals[name]))
+    succeeded = {n: [i for i in fitting[n] if calls[i].status == "succeeded"] for n in order}
+    found.own = matching(succeeded)
+
+    paired = matching({name: fitting[name] for name in order})
+    owner = {index: name for name, index in paired.items()}
+    for index, aim in enumerate(found.aims):
+        for name in aim.names:
+            other = owner.get(index, name)
+            # This call is all that `other` has, and `name` has one that `other` cannot use.
+            spoken_for = other != name and name in paired and len(fitting[other]) == 1
+            if not spoken_for or found.own.get(name) == index:
+                found.serving[name].append(index)
+    return found
+
+
+def matching(options: Mapping[str, Sequence[int]]) -> dict[str, int]:
+    """A maximum matching, by augmenting paths: a greedy one would depend on the order of calls."""
+    holder: dict[int, str] = {}
+
+    def place(name: str, tried: set[int]) -> bool:
+        # Among this many options one is always free, so the rest never matter.
+        candidates = options[name][: len(options)]
+        free = next((index for index in candidates if index not in holder), None)
+        if free is not None:
+            holder[free] = name
+            return True
+        for index in candidates:
+            if index not in tried:
+                tried.add(index)
+                if place(holder[index], tried):
+                    holder[index] = name
+                    return True
+        return False
+
+    for name in options:
+        place(name, set())
+    return {name: index for index, name in holder.items()}
+
+
+def _aims(calls: Sequence[Call], found: Join) -> list[Aim]:
+    by_tool = {
+        tool: [
+            (n, w) for n, ways in found.wanted.items() for w in ways if tool_named(tool, [w.name])
+        ]
+        for tool in {call.tool for call in calls}
+    }
+    known: dict[tuple[str, str, bool], Aim] = {}
+    aims, none = [], Aim()
+    for call in calls:
+        if not by_tool[call.tool]:
+            aims.append(none)
+            continue
+        key = call.tool, canonical(call.args), call.args_known
+        if key not in known:
+            known[key] = _aim(call, by_tool[call.tool], found)
+        aims.append(known[key])
+    return aims
+
+
+def _aim(call: Call, ways: list[tuple[str, Wanted]], found: Join) -> Aim:
+    named = _unique(name for name, _ in ways)
+    if not call.args_known:
+        return Aim(named, True, checked=not any(way.args for _, way in ways))
+    verdicts = [(name, way.fits(call.args)) for name, way in ways]
+    fitting = _unique(name for name, verdict in verdicts if verdict is not False)
+    names = fitting or named
+    if len(named) > 1 and (aimed_at := recipients(call.args)):
+        to_whom = _by_recipient(aimed_at, named, found)
+        names = tuple(name for name in names if name in to_whom) or names
+        if fitting and not set(fitting) & set(to_whom):
+            # It fits one requirement's `args`, and yet it went to another's recipient.
+            return Aim(_unique([*fitting, *to_whom]), False)
+    if len(names) > 1 and fitting:
+        names = _by_literals(call, names, found)
+    return Aim(names, bool(fitting), checked=all(v is not None for _, v in verdicts))
+
+
+def _by_recipient(aimed_at: frozenset[str], names: tuple[str, ...], found: Join) -> tuple[str, ...]:
+    hit = {name for name in names if found.addresses[name] & aimed_at}
+    strangers = aimed_at.difference(*(found.addresses[name] for name in hit))
+    if not hit:
+        # A slip of the finger can lead anywhere, so only a clear one rules others out.
+        hit = {
+            n for n in names if any(near_miss(a, b) for a in strangers for b in found.addresses[n])
+        }
+    elif strangers:
+        return names
+    return tuple(n for n in names if n in hit or not found.addresses[n]) if hit else names
+
+
+def _by_literals(call: Call, names: tuple[str, ...], found: Join) -> tuple[str, ...]:
+    """Drops a requirement where the call has another's values and none that are its own alone."""
+    text = normalise(flat(call.args)).casefold()
+    hits = {
+        name: {value for value in found.literals[name] if value in text and contains(text, value)}
+        for name in names
+    }
+    best = max(names, key=lambda name: len(hits[name]))
+    return tuple(
+        name
+        for name in names
+        if not (hits[name] < hits[best] and found.literals[name] - found.literals[best])
+    )
+
+
+def _unique(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))

@@ -1,0 +1,89 @@
+"""Any agent's trace, read into one form. The format is told from the content."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from donegate.audit.readers.builder import Unreadable
+from donegate.audit.readers.formats import read_data
+from donegate.audit.readers.jsontext import line_of, load
+from donegate.audit.values import TooDeep, plain
+from donegate.core import limits
+from donegate.core.errors import TraceError
+from donegate.core.source import decode
+from donegate.core.trace import Trace
+
+_TOO_LARGE = f"larger than {limits.TRACE_BYTES // limits.MB} MB. Leave out images and old runs."
+
+
+def read_trace(source: Any) -> Trace:
+    """A trace from a path, parsed JSON, or a framework's own messages or result."""
+    if isinstance(source, str) and source.lstrip("\ufeff \t\r\n")[:2] in ('{"', "[{", "[]", "{\n"):
+        return parse_trace(source)
+    if not isinstance(source, str | os.PathLike):
+        return trace_from(source)
+    name = os.fsdecode(source)
+    try:
+        with Path(name).open("rb") as file:
+            raw = file.read(limits.TRACE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise TraceError(f"{name[:300]}: {cause}. Give the path of a trace file.") from None
+    return parse_trace(raw, name)
+
+
+def parse_trace(text: str | bytes, name: str = "trace") -> Trace:
+    """A trace from JSON or JSON Lines. Never touches the disk."""
+    if len(text) > limits.TRACE_BYTES:
+        raise TraceError(f"{name}: {_TOO_LARGE}")
+    if isinstance(text, bytes):
+        text = decode(_without_torn_character(text), name, TraceError)
+    text = text.removeprefix("\ufeff")
+    data, lines = load(text, name)
+    try:
+        return _read(data, name)
+    except Unreadable as error:
+        at = error.path[0] if error.path else 0
+        line = lines[at] if lines and isinstance(at, int) else line_of(text, error.path)
+        raise _explained(f"{name}:{line}", error, () if lines else error.path) from None
+
+
+def trace_from(data: Any, name: str = "trace") -> Trace:
+    """A trace from parsed JSON or objects. Never touches the disk: text is no path here."""
+    if isinstance(data, Trace):
+        return data
+    try:
+        return _read(_unwrapped(data), name)
+    except Unreadable as error:
+        raise _explained(name, error, error.path) from None
+
+
+def _read(data: Any, name: str) -> Trace:
+    try:
+        return read_data(plain(data))
+    except (TooDeep, RecursionError):
+        fix = "Flatten or leave out the deepest results."
+        raise TraceError(
+            f"{name}:1: nested deeper than {limits.TRACE_DEPTH} levels. {fix}"
+        ) from None
+
+
+def _unwrapped(source: Any) -> Any:
+    """The messages inside a framework's result object."""
+    for method in ("all_messages", "to_input_list"):
+        if callable(getattr(source, method, None)):
+            return getattr(source, method)()
+    return list(source) if isinstance(source, Iterator) else source
+
+
+def _without_torn_character(raw: bytes) -> bytes:
+    """A transcript that is still being written may end inside a character."""
+    if raw[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        return raw[: len(raw) // 2 * 2]
+    return raw.rstrip(bytes(range(0x80, 0x100)))
+
+
+def _explained(where: str, error: Unreadable, path: tuple[str | int, ...]) -> TraceError:
+    dotted = ".".join(map(str, path))
+    return TraceError(f"{where}: {dotted}: {error}" if dotted else f"{where}: {error}")

@@ -1,0 +1,186 @@
+"""Gathers what a reader finds, and pairs each result with its call."""
+
+import json
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from donegate.audit.marker import read_marker
+from donegate.audit.status import describe, error_in, status_of
+from donegate.audit.values import embedded, moment
+from donegate.core import limits
+from donegate.core.trace import Call, CallStatus, Outcome, Trace
+
+
+class Unreadable(Exception):
+    """What is wrong with one record, and the fix. The caller knows the file and the line."""
+
+    def __init__(self, message: str, *path: str | int) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+@dataclass
+class Draft:
+    """A call whose result may be still to come."""
+
+    tool: str
+    args: dict[str, Any]
+    id: str | None
+    at: float | None
+    args_known: bool
+    result: Any = None
+    error: str | None = None
+    status: CallStatus = "unsettled"
+    answered: bool = False
+
+    def settle(self, result: Any, error: Any = None, refused: bool = False) -> None:
+        """`error` is the format's own word: True, or the error itself."""
+        self.answered, self.result = True, result
+        if error or refused:
+            self.error = describe((result or "error") if error in (True, None, False) else error)
+        else:
+            self.error = error_in(result)
+        if self.error is None:
+            self.status = "succeeded"
+        else:
+            self.status = "refused" if refused else status_of(self.error)
+
+
+@dataclass
+class Builder:
+    format: str = ""
+    task: str = ""
+    answer: str = ""
+    outcome: Outcome | None = None
+    malformed_outcome: str | None = None
+    context: list[str] = field(default_factory=list)
+    drafts: list[Draft] = field(default_factory=list)
+    at: Any = None
+    """The time of the record being read."""
+    aside: bool = False
+    """A subagent's calls are the run's. Its prompt and its answer are not."""
+    seen: set[str] = field(default_factory=set)
+    """Records that a transcript may write twice."""
+    _waiting: dict[tuple[str, str], deque[Draft]] = field(
+        default_factory=lambda: defaultdict(deque)
+    )
+    _turn_over: bool = False
+
+    def told(self, text: str) -> None:
+        if text and not self.aside:
+            self.context.append(text)
+
+    def user(self, text: str) -> None:
+        if self.aside or not text.strip():
+            return
+        self._turn_over = True
+        if self.task:
+            self.context.append(text)
+        else:
+            self.task = text
+
+    def assistant(self, text: str) -> None:
+        if text.strip() and not self.aside:
+            self.answer = text
+
+    def call(self, tool: Any, args: Any, id: Any = None, known: bool = True) -> Draft:
+        if not isinstance(tool, str) or not tool.strip():
+            raise Unreadable("a tool call has no name. Give each call the name of its tool.")
+        if len(self.drafts) >= limits.TRACE_CALLS:
+            raise Unreadable(f"more than {limits.TRACE_CALLS} calls. Hand in this run's alone.")
+        args = embedded(args)
+        if not isinstance(args, dict):
+            # Arguments cut off in the middle say nothing about what the tool was given.
+            known = known and not (isinstance(args, str) and args.lstrip().startswith("{"))
+            args = {} if args in (None, "") else {"input": args}
+        draft = Draft(tool, args, None if id in (None, "") else str(id), moment(self.at), known)
+        if self._turn_over:
+            # A call that an earlier turn left open must not take the result of one with its id.
+            self._waiting.pop(("id", draft.id or ""), None)
+            self._waiting.pop(("tool", tool), None)
+            self._waiting.pop(("any", ""), None)
+            self._turn_over = False
+        self.drafts.append(draft)
+        for key in (("id", draft.id or ""), ("tool", tool), ("any", "")):
+            self._waiting[key].append(draft)
+        if not self.aside:
+            # What was said before a call is a plan, not the answer.
+            self.answer = ""
+        return draft
+
+    def new_turn(self) -> None:
+        self._turn_over = True
+
+    def result(
+        self, id: Any, value: Any, error: Any = None, tool: Any = None, refused: bool = False
+    ) -> None:
+        named = isinstance(tool, str) and bool(tool)
+        by_tool = ("tool", tool) if named else ("any", "")
+        if id in (None, ""):
+            draft = self._next(by_tool, None)
+        else:
+            draft = self._next(("id", str(id)), tool) or self._next(("id", ""), tool)
+        if draft is None and named and f"result {id}" not in self.seen:
+            # The history was trimmed between a call and its result: the call still happened.
+            answer = self.answer
+            draft = self.call(tool, None, id, known=False)
+            self.answer = answer
+        self.seen.add(f"result {id}")
+        if draft is not None:
+            draft.settle(value, error, refused)
+
+    def _next(self, key: tuple[str, str], tool: Any) -> Draft | None:
+        queue = self._waiting.get(key)
+        while queue and queue[0].answered:
+            queue.popleft()
+        if not queue:
+            return None
+        if tool and queue[0].tool != tool:
+            same = self._next(("tool", str(tool)), None)
+            if same is not None and same.id == queue[0].id:
+                return same
+        return queue[0]
+
+    def finish(self) -> Trace:
+        outcome, malformed = self.outcome, self.malformed_outcome
+        if outcome is None and malformed is None:
+            outcome, malformed = read_marker(self.answer)
+        calls = [
+            Call(d.tool, d.args, d.result, d.error, d.status, d.id, d.at, d.args_known)
+            for d in self.drafts
+        ]
+        context = "\n".join(self.context)
+        return Trace(
+            calls, self.task, self.answer, outcome, malformed, context, self.format or "native"
+        )
+
+
+def text_of(content: Any) -> str:
+    """The words in a message's content, which is text or a list of blocks."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if isinstance(content, dict):
+        if content.get("type") in ("thinking", "reasoning", "reasoning_text"):
+            return ""
+        words = content.get("text") or content.get("refusal")
+        return words if isinstance(words, str) else ""
+    return "" if content is None else str(content)
+
+
+def result_of(content: Any) -> Any:
+    """A tool's result, without the text blocks that a protocol wraps it in."""
+    blocks = content if isinstance(content, list) else []
+    if blocks and all(isinstance(b, dict) and str(b.get("type")) in _BLOCKS for b in blocks):
+        return text_of(blocks)
+    return content
+
+
+def as_answer(value: Any) -> str:
+    """An answer that may be structured output."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)
+
+
+_BLOCKS = {"text", "input_text", "output_text", "image", "image_url", "input_image"}

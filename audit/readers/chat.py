@@ -1,0 +1,87 @@
+"""Messages with a `role`: OpenAI chat and Anthropic, which gateways often mix in one list."""
+
+import re
+from typing import Any
+
+from donegate.audit.readers.builder import Builder, Unreadable, result_of, text_of
+from donegate.audit.values import first, mapping, records
+from donegate.core.text import quote
+
+_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_LIKE_A_CALL = re.compile(r"tool(?![_-]?reference)|function", re.IGNORECASE)
+
+
+def read_record(message: dict[str, Any], trace: Builder) -> bool:
+    role = message.get("role")
+    if not isinstance(role, str) or "parts" in message:
+        return False
+    trace.at = first(message, "timestamp", "created_at")
+    read_message(message, trace)
+    return True
+
+
+def read_message(message: dict[str, Any], trace: Builder) -> None:
+    role, content = message.get("role"), message.get("content")
+    if role in ("system", "developer"):
+        trace.told(text_of(content))
+    elif role in ("tool", "function"):
+        _refuse_foreign_calls(records(content) if isinstance(content, list) else [], "type")
+        failed = message.get("is_error") is True or message.get("status") == "error"
+        error = message.get("error") or failed
+        trace.result(message.get("tool_call_id"), result_of(content), error, message.get("name"))
+    elif role in ("user", "human"):
+        if not _read_blocks(content, trace, speaks=False):
+            trace.user(text_of(content))
+    elif role in ("assistant", "ai"):
+        if trace.format != "claude_code":
+            trace.new_turn()
+        if not _read_blocks(content, trace, speaks=True):
+            trace.assistant(text_of(content) or text_of(message.get("refusal")))
+        _read_calls(message, trace)
+    else:
+        raise Unreadable(f"unknown role {quote(role)}. Use system, user, assistant or tool.")
+
+
+def _read_calls(message: dict[str, Any], trace: Builder) -> None:
+    _refuse_foreign_calls([{k: 1} for k in ("toolCalls", "toolInvocations") if message.get(k)])
+    calls = message.get("tool_calls") or message.get("function_call") or []
+    for call in calls if isinstance(calls, list) else [calls]:
+        call = mapping(call)
+        function = mapping(first(call, "function", "custom")) or call
+        args = first(function, "arguments", "args", "input")
+        trace.call(first(function, "name", "function"), args, call.get("id"))
+
+
+def _read_blocks(content: Any, trace: Builder, speaks: bool) -> bool:
+    """Reads the calls and results in a list of blocks. False where it holds none."""
+    found, said = False, []
+    for block in records(content):
+        kind = str(block.get("type"))
+        if kind in _CALL_BLOCKS:
+            trace.call(block.get("name"), block.get("input"), block.get("id"))
+            said.clear()
+        elif kind.endswith("tool_result"):
+            value = block.get("content")
+            failed = block.get("is_error") or str(mapping(value).get("type")).endswith("_error")
+            trace.result(block.get("tool_use_id"), result_of(value), bool(failed))
+        else:
+            _refuse_foreign_calls([block])
+            said.append(block)
+            continue
+        found = True
+    if found:
+        (trace.assistant if speaks else trace.told)(text_of(said))
+        if trace.format in ("", "openai_chat"):
+            trace.format = "anthropic"
+    return found
+
+
+def _refuse_foreign_calls(blocks: list[dict[str, Any]], only: str | None = None) -> None:
+    """A call that was passed over would read as never attempted, and be ordered again."""
+    for block in blocks:
+        kind = str(block.get("type") or ("" if only else " ".join(block)))
+        if _LIKE_A_CALL.search(kind) and (not only or "toolCallId" in block):
+            raise Unreadable(
+                f"{quote(kind, 40)} is a tool call in an unknown format. "
+                'Convert the trace to {"calls": [{"tool", "args", "result"}]}.'
+            )

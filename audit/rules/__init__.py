@@ -1,0 +1,41 @@
+"""Every rule of the auditor. A new one is a function and an entry here."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from donegate.audit.case import Case, Hit
+from donegate.audit.rules import errors, requirements, writes
+from donegate.core.decision import Severity
+from donegate.core.text import quote, suggest
+
+
+@dataclass(frozen=True)
+class Rule:
+    check: Callable[[Case], Iterable[Hit]]
+    description: str
+    severity: Severity = "gap"
+    needs_trace: bool = True
+
+
+RULES: dict[str, Rule] = {
+    rule.check.__name__: rule
+    for rule in (
+        Rule(requirements.missing_call, "A requirement's tool was never called for it."),
+        Rule(requirements.wrong_arguments, "A requirement's tool got other arguments."),
+        Rule(requirements.unchecked_arguments, "The trace lacks arguments that `args` asks about."),
+        Rule(requirements.wrong_order, "Calls broke `audit.order`."),
+        Rule(writes.stray_write, "A write serves no requirement."),
+        Rule(writes.repeated_write, "A write that is unsafe to repeat was made twice."),
+        Rule(writes.forbidden_tool, "A tool under `audit.forbidden` was called."),
+        Rule(writes.tool_not_allowed, "A tool outside `audit.allowed` was called."),
+        Rule(errors.tool_error, "A call failed, and nothing later made up for it."),
+    )
+}
+
+
+def unknown_rule(names: Iterable[str]) -> str | None:
+    """What is wrong with the first name that is no rule's id, and the fix."""
+    for name in names:
+        if name not in RULES:
+            return f"no rule {quote(name)}. {suggest(name, RULES)}"
+    return None

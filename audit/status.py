@@ -1,0 +1,146 @@
+"""Whether a call succeeded, was refused, or may or may not have had its effect."""
+
+import ast
+import json
+import re
+from typing import Any
+
+from donegate.audit.values import embedded, first, mapping, records
+from donegate.core.text import shorten
+from donegate.core.trace import CallStatus
+
+_ERROR_CHARS = 2000
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).encode
+
+# Only how a result begins counts: a page or a log that mentions errors was read all right.
+_ERROR_TEXT = re.compile(
+    r"""[\s\[(❌⚠️*]{0,8}(?:
+      (?:(?:tool|mcp|api|http|smtp|validation|runtime|network|connection|server|unexpected|internal
+          |fatal|execution|input|request|client|internal\ server)\ ){0,2}
+        (?:error|exception|failure|failed|fatal|ошибка|сбой)
+        (?:\ ?[:!\]]|\ [-–—(\[]|\.?\s*$|\ (?:code\b|-?\d{3}|while|when|during|in\ tool|from|with\b|при\b
+           |occurred|(?!handling|logging|reporting|tracking|monitoring|correcting)\w+ing\b))
+        (?!\s*(?:0|none|null|false|no|нет)\s*(?:$|[,;\n]|\.(?!\d)))
+    | (?-i:(?:\w+\.){0,5}[A-Z]\w*(?:Error|Exception|Timeout|Refused|Disconnected))(?:\s*[:(]|\s*$)
+    | traceback\ \(most\ recent | <tool_use_error> | <error> | an?\ (?:\w+\ )?error\ (?:has\ )?occurred
+    | (?:failed|unable)\ to\ \w | could\ ?n[o']t\ \w | cannot\ \w | не\ удалось | произошла\ ошибка
+    | (?:\w+\ ){0,3}timed\ out\b | (?:gateway\ |read\ |request\ )?time-?out(?:\s*$|[:.]|\ after|\ while|\ of)
+    | (?:\w+\ ){1,2}failed(?:\s*$|[:.]|\ with|\ to|\ after|\ due)(?<!\d\ failed)(?<!\d\ failed\.)
+    | connection\ (?:was\ )?(?:reset|refused|closed|lost|aborted|dropped)
+    | (?:permission|access)\ denied | (?:not\ found|unauthori[sz]ed|forbidden)(?:\s*$|[:.])
+    | invalid\ (?:argument|param|input|request|recipient) | rate\ limit\ (?:exceeded|reached)
+    | internal\ server\ error | service\ unavailable | bad\ gateway | (?:tool\ call\ )?aborted(?:\s*$|\ by)
+    | http(?:/[\d.]+)?\ [45]\d\d\b
+    | [45]\d\d:?\ (?:bad|unauth|forbid|not\ found|conflict|unproc|too\ many|internal|service|gateway
+        |client\ error|server\ error|\d\.\d\.\d)
+    | exit\ code:?\ -?[1-9] | request\ interrupted
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_NOTHING_FAILED = re.compile(r"(?:0|no|none|zero)\b", re.IGNORECASE)
+_EXITED = re.compile(r"^(?:Process exited with code|Exit code:) -?[1-9]\d*$", re.MULTILINE)
+
+_DOUBT = re.compile(
+    r"time[d ]*-?out|deadline|connection|socket|broken pipe|\beof\b|econn|disconnect|interrupt"
+    r"|internal|server error|unavailable|gateway|upstream|(?:http|status|code|error)\W{0,4}5\d\d\b"
+    r"|^\W*5\d\d\b|partial|some (?:of|recip)|\b\d+ of \d+\b|may have|might have|unknown (?:state|error)"
+    r"|\b(?:was|were|been|already) (?:sent|created|saved|queued|charged|paid|delivered|accepted"
+    r"|submitted|published|booked|processed)|\b(?:sent|created|saved|queued|charged|paid),? but"
+    r"|\bafter\b|response|\breply\b|\boutput\b|sent (?:folder|copy|items)|\bcopy\b|duplicate"
+    r"|already exists|confirm|receipt|exit code|exited with|traceback|decod|тайм-?аут|соединени"
+    r"|время ожидания|сервер|частично|после|уже |ответ",
+    re.IGNORECASE,
+)
+_REFUSAL = re.compile(
+    r"\binvalid|validation|bad (?:request|argument|param)|malformed|unprocessable|not valid"
+    r"|missing (?:\w+ ){0,3}(?:argument|param|field|propert)|(?:is|are|field) required"
+    r"|required (?:\w+ )?(?:argument|param|field|propert)|unexpected (?:keyword|argument)"
+    r"|must (?:be|have|contain|not)|should be|not a valid|not ?_?found|no such|does ?n[o']t exist"
+    r"|\bno (?:\S+ ){1,6}found|unknown (?:tool|function|recipient|user|argument|param|field)"
+    r"|denied|forbidden|unauthori[sz]ed|unauthenticated|not (?:allowed|permitted|authori[sz]ed)"
+    r"|permission ?error|authentication (?:failed|error|required)|insufficient|not enough"
+    r"|rate.?limit|too many requests|quota exceeded|recipients? ?(?:address )?(?:refused|rejected)"
+    r"|user (?:rejected|declined|doesn't want)|(?:rejected|declined|blocked) by|was not approved"
+    r"|tool (?:call |use )?(?:was )?(?:not executed|rejected)"
+    r"|(?:^\W*|(?:http|status|code|error)\W{0,4})4(?:0[0-5]|1[035]|2[29])\b"
+    r"|не найден|не существует|неверн|некорректн|недопустим|запрещ|отказано|нет (?:прав|доступа)"
+    r"|недостаточно|обязательн",
+    re.IGNORECASE,
+)
+_SMTP_REFUSAL = re.compile(r"\b55[0-3][ -]5\.[17]\.\d|\b550\b")
+_FAILED = {"error", "failed", "failure", "fail", "timeout", "timed_out", "denied", "refused"}
+_CALM = {"", "none", "null", "false", "ok", "0", "no", "no error", "no errors", "success"}
+_SIGNS = re.compile(r"""(?i)["'](?:\w{0,5}errors?|exception|ok|success|status|\w{0,7}code)["']""")
+_ABOUT_THE_CALL = {"status", "message", "reason", "detail", "details", "code", "error", "retryable"}
+
+
+def error_in(result: Any) -> str | None:
+    """The error that a result reports as ordinary text or JSON."""
+    if isinstance(result, str):
+        if result.lstrip()[:1] in ("{", "[") and _SIGNS.search(result):
+            data = _parsed(result)
+            if not isinstance(data, str):
+                return error_in(data)
+        head = result[:300]
+        if _ERROR_TEXT.match(head) and not _NOTHING_FAILED.match(head):
+            return describe(result)
+        return describe(result) if "\nOutput:" in head and _EXITED.search(head) else None
+    if isinstance(result, dict):
+        return describe(result) if _reports_failure(result) else None
+    if isinstance(result, list) and len(result) == 1:
+        block = mapping(result[0])
+        return error_in(block.get("text")) if block.get("type") == "text" else None
+    return None
+
+
+def _parsed(text: str) -> Any:
+    data = embedded(text)
+    if isinstance(data, str) and text.startswith("{'") and len(text) < _ERROR_CHARS:
+        # `str(result)` is what many agent loops put in a tool message.
+        try:
+            return ast.literal_eval(text)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return text
+    return data
+
+
+def _reports_failure(result: dict[str, Any]) -> bool:
+    if result.get("isError") is True or result.get("is_error") is True:
+        return True
+    verdict = first(result, "ok", "success", "successful")
+    if verdict is False:
+        return True
+    error = first(result, "error", "Error", "exception", "error_message", "error_code")
+    if error and str(error).strip().lower() not in _CALM:
+        return True
+    errors = result.get("errors")
+    # A count or a list of errors beside other data is what a linter or a report returns.
+    bare = result.keys() <= _ABOUT_THE_CALL | {"errors", "data", "extensions"}
+    if isinstance(errors, list | dict) and errors and bare:
+        return True
+    if verdict is True:
+        return False
+    status = first(result, "status_code", "statusCode", "http_status", "status")
+    if isinstance(status, int) and 400 <= status < 600:
+        return True
+    if isinstance(status, str) and status.lower() in _FAILED:
+        return True
+    code = first(mapping(result.get("metadata")) or result, "exit_code", "exitCode", "returncode")
+    if isinstance(code, int) and code:
+        return True
+    content = records(result.get("content"))
+    return bool(content) and error_in(content) is not None
+
+
+def describe(error: Any) -> str:
+    text = error if isinstance(error, str) else _as_json(error)
+    if len(text) > _ERROR_CHARS:
+        # A traceback names its cause last.
+        return shorten(text, _ERROR_CHARS // 2) + text[-_ERROR_CHARS // 2 :]
+    return text.strip() or "error"
+
+
+def status_of(error: str) -> CallStatus:
+    """`refused` licenses a second try, so any sign that the call got through outweighs it."""
+    text = _SMTP_REFUSAL.sub("denied", error)
+    return "refused" if _REFUSAL.search(text) and not _DOUBT.search(text) else "unsettled"

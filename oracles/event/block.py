@@ -1,0 +1,79 @@
+"""What a contract writes under `event`."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from donegate.core.addresses import Addresses
+from donegate.core.matchers import Matcher
+from donegate.core.model import problem
+from donegate.core.text import suggest
+from donegate.core.times import When
+from donegate.oracles.base import CollectionBlock
+
+FIELDS = ("uid", "title", "start", "end", "attendees", "location", "description")
+
+_SPELLINGS = {"summary": "title", "recurring": "repeats", "rrule": "repeats"}
+
+
+class EventBlock(CollectionBlock):
+    title: Matcher | None = None
+    start: When | None = Field(None, description="A time, or a date for an all-day event.")
+    end: When | None = Field(None, description="For an all-day event, the day after its last.")
+    attendees: Addresses | None = Field(None, description="The organiser counts only if named.")
+    location: Matcher | None = None
+    description: Matcher | None = None
+    uid: Matcher | None = None
+    repeats: Matcher | None = Field(
+        None, description="true, false, or a matcher over the RRULE. A new event must not repeat."
+    )
+    occurrence: When | None = Field(
+        None, description="One occurrence of a series, by the start or day that it first had."
+    )
+    rest_unchanged: bool = Field(True, description="With `occurrence`: the others are as before.")
+    gone: bool = Field(False, description="It was there at `open`, and is deleted or cancelled.")
+
+    @classmethod
+    def valid_keys(cls) -> set[str]:
+        return super().valid_keys() | _SPELLINGS.keys()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _other_spellings(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        written: dict[str, Any] = {}
+        for key, value in data.items():
+            if (name := _SPELLINGS.get(key, key)) in written:
+                raise problem(f"`{name}` is given twice, under two names. Keep one.", key)
+            written[name] = value
+        return written
+
+    @model_validator(mode="after")
+    def _sensible(self) -> Self:
+        for name in self.identify:
+            if name not in self.given:
+                fix = suggest(name, self.given)
+                raise problem(f"`identify` names `{name}`, which is not given. {fix}", "identify")
+        if self.occurrence and self.occurrence.operators.keys() != {"equals"}:
+            raise problem("`occurrence` takes one time or date: where it first was.", "occurrence")
+        if self.occurrence and not (self.title or self.uid):
+            raise problem("say which series it is, with `title` or `uid`.", "occurrence")
+        if self.gone and not self.given:
+            raise problem("say which event is gone, with `title`, `uid` or `start`.", "gone")
+        return self
+
+    def asserts(self) -> bool:
+        return bool(self.given or self.count or self.repeats)
+
+    @property
+    def given(self) -> list[str]:
+        return [name for name in FIELDS if getattr(self, name) is not None]
+
+    @property
+    def identifying(self) -> list[str]:
+        return self.identify or [n for n in self.given if n in ("uid", "title", "start")][:1]
+
+    @property
+    def wants_none(self) -> bool:
+        return self.count is not None and self.count.test(0)

@@ -1,0 +1,138 @@
+"""The `event` oracle: looks at a calendar, and puts a block and its events into words."""
+
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from donegate.core.matchers import as_text, describe
+from donegate.core.model import problem
+from donegate.core.text import quote, shorten
+from donegate.core.times import instant
+from donegate.oracles.base import Oracle
+from donegate.oracles.comparison import Card, Comparing, Comparison, World
+from donegate.oracles.event.block import EventBlock
+from donegate.oracles.event.comparing import Changes
+from donegate.oracles.event.events import EventObservation
+from donegate.oracles.event.fields import shown_time
+from donegate.oracles.event.observing import observe
+from donegate.oracles.event.targets import CalendarTarget, NoFile
+from donegate.oracles.event.worlds import wrong_worlds
+from donegate.oracles.looking import Looking
+
+_CARDS = 200
+
+
+class EventOracle(Oracle[EventBlock, CalendarTarget, EventObservation]):
+    block = EventBlock
+    observation = EventObservation
+    kinds = ("caldav", "ics")
+    removable = True
+    corrections = 1
+    locators = ()
+
+    def validate(self, block: EventBlock, target: CalendarTarget) -> None:
+        for key in ("start", "end", "occurrence"):
+            if (when := getattr(block, key)) and when.needs_zone and not target.timezone:
+                fix = (
+                    f"Add an offset such as +01:00, or give the target {block.target} a `timezone`."
+                )
+                raise problem(f"`{key}` has no time zone. {fix}", key)
+        start, end = (w and w.moments.get("equals", [None])[0] for w in (block.start, block.end))
+        if start and end:
+            if isinstance(start, datetime) != isinstance(end, datetime):
+                raise problem("give `start` and `end` both a time, or both a date alone.", "end")
+            if instant(end, target.local or UTC) < instant(start, target.local or UTC):
+                raise problem("`end` is before `start`, so no event can match. Correct it.", "end")
+
+    def look(
+        self, block: EventBlock, target: CalendarTarget, looking: Looking[EventObservation]
+    ) -> EventObservation:
+        deadline = time.monotonic() + target.timeout
+        try:
+            calendar = target.read(deadline)
+        except NoFile:
+            # The agent may be the one to write the file. A mistyped path must prove no absence.
+            unwritten = looking.phase == "open" or (looking.baseline and looking.baseline.absent)
+            if not unwritten or block.gone or block.wants_none:
+                raise
+            return EventObservation(absent=True)
+        return observe(block, calendar, looking.baseline, target.local, deadline)
+
+    def compare(
+        self,
+        block: EventBlock,
+        target: CalendarTarget,
+        seen: EventObservation,
+        comparing: Comparing[EventObservation],
+    ) -> Comparison:
+        return Changes(block, target.local, seen, comparing).compare()
+
+    def subject(self, block: EventBlock) -> str:
+        thing = "the event"
+        if block.title and block.title.operators.keys() == {"equals"}:
+            thing += f" {quote(as_text(block.title.exact))}"
+        elif block.title or block.uid:
+            key = "title" if block.title else "uid"
+            thing += f" whose {key} {getattr(block, key).describe()}"
+        return f"the {block.occurrence.spec} occurrence of {thing}" if block.occurrence else thing
+
+    def describe(self, block: EventBlock) -> str:
+        said = "title" if block.title else "uid"
+        parts = [f"{key} {getattr(block, key).describe()}" for key in block.given if key != said]
+        state = "is deleted or cancelled" if block.gone else "is booked"
+        if block.wants_none and block.count and not block.count.test(1):
+            state = "is not removed" if block.gone else "is not booked"
+        elif block.count:
+            parts.append(f"the number of such events {describe(block.count.spec)}")
+        if block.repeats:
+            words = {"true": "it repeats", "false": "it does not repeat"}
+            rule = f"its recurrence rule {block.repeats.describe()}"
+            parts.append(words.get(as_text(block.repeats.exact), rule))
+        if block.occurrence and block.rest_unchanged:
+            parts.append("the rest of the series is unchanged")
+        elif not (block.occurrence or block.repeats or block.count or block.gone):
+            parts.append("once, and not as a new series")
+        if block.only:
+            parts.append("no other event is added, changed or removed")
+        return "; ".join([f"in the calendar {block.target}, {self.subject(block)} {state}", *parts])
+
+    def question(self, block: EventBlock) -> str:
+        if block.gone:
+            return f"Is {self.subject(block)} deleted or cancelled?"
+        if block.wants_none:
+            return f"Was {self.subject(block)} kept out of the calendar?"
+        exact = block.start and isinstance(block.start.spec, str)
+        when = f" for {block.start.spec}" if block.start and exact else ""
+        return f"Is {self.subject(block)} booked{when}?"
+
+    def cards(self, block: EventBlock, seen: EventObservation) -> list[Card]:
+        cards = []
+        for key, event in list(seen.events.items())[-_CARDS:]:
+            which = event.asked.get(block.occurrence.spec) if block.occurrence else None
+            live = event.at(which) if which else None
+            slot = live or (event.main.moved(which) if which else event.main)
+            fields = [
+                ("title", slot.title),
+                ("start", shown_time(slot.start, block)),
+                ("end", shown_time(slot.end, block)),
+                ("attendees", ", ".join(slot.attendees)),
+                ("organiser and rooms", ", ".join(slot.hosts)),
+                ("location", slot.location),
+                ("description", shorten(slot.description, 2_000)),
+                ("repeats", event.rule),
+                ("status", "cancelled" if slot.cancelled or (which and not live) else ""),
+                ("uid", event.uid),
+                ("not read", event.unreadable or event.doubt),
+            ]
+            shown = [(name, value) for name, value in fields if value]
+            cards.append(Card(slot.title or "Untitled", shown, f"{key} {which}" if which else key))
+        return cards
+
+    def wrong_worlds(
+        self,
+        block: EventBlock,
+        target: CalendarTarget,
+        seen: EventObservation,
+        comparing: Comparing[EventObservation],
+    ) -> Iterable[World[EventObservation]]:
+        return wrong_worlds(block, target.local, seen, comparing)

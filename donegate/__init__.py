@@ -1,0 +1,73 @@
+"""Donegate decides whether an agent's "done" is true."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from donegate.core.errors import (
+    BaselineError,
+    Busy,
+    ConfigError,
+    Conflict,
+    ContractError,
+    DonegateError,
+    Forbidden,
+    GateError,
+    NotFound,
+    TraceError,
+    UsageError,
+)
+
+if TYPE_CHECKING:
+    from donegate.core.contract import Contract, Requirement
+    from donegate.core.decision import Decision, Finding, RequirementResult
+    from donegate.core.trace import Call, Trace
+    from donegate.gate.api import Gate, Run
+    from donegate.gate.async_api import AsyncGate, AsyncRun
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that a hook or a client pays for nothing else.
+_HOMES = {
+    "AsyncGate": "gate.async_api",
+    "AsyncRun": "gate.async_api",
+    "Call": "core.trace",
+    "Contract": "core.contract",
+    "Decision": "core.decision",
+    "Finding": "core.decision",
+    "Gate": "gate.api",
+    "Requirement": "core.contract",
+    "RequirementResult": "core.decision",
+    "Run": "gate.api",
+    "Trace": "core.trace",
+}
+
+__all__ = [
+    "AsyncGate",
+    "AsyncRun",
+    "BaselineError",
+    "Busy",
+    "Call",
+    "ConfigError",
+    "Conflict",
+    "Contract",
+    "ContractError",
+    "Decision",
+    "DonegateError",
+    "Finding",
+    "Forbidden",
+    "Gate",
+    "GateError",
+    "NotFound",
+    "Requirement",
+    "RequirementResult",
+    "Run",
+    "Trace",
+    "TraceError",
+    "UsageError",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'donegate' has no attribute {name!r}")
+    return getattr(import_module(f"donegate.{_HOMES[name]}"), name)

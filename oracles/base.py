@@ -70,6 +70,12 @@ class Oracle(ABC, Generic[B, T, O]):
     """How often a wrong effect that is unsafe to repeat goes to repair before it goes to review."""
     locators: ClassVar[tuple[str, ...]] = ("path",)
     """The block's keys that decide where to look, as opposed to what must be there."""
+    no_params: ClassVar[tuple[str, ...]] = ()
+    """The block's keys that are code, so that no `${name}` may be spliced into them."""
+
+    @property
+    def has_digest(self) -> bool:
+        return type(self).digest is not Oracle.digest
 
     @abstractmethod
     def look(self, block: B, target: T, looking: Looking[O]) -> O:

@@ -1,6 +1,5 @@
 """Text that a person wrote, parsed so that every error can name its file and line."""
 
-import codecs
 import json
 import re
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from donegate.core import limits
+from donegate.core.encoding import decode as decode
 from donegate.core.errors import ContractError, UsageError
 from donegate.core.text import quote
 
@@ -20,16 +20,6 @@ M = TypeVar("M", bound=BaseModel)
 _CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MOST_PROBLEMS = 5
-
-
-def decode(raw: bytes, name: str, error: type[UsageError]) -> str:
-    """The text of a file as editors save it: UTF-8, or UTF-16 with its mark."""
-    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return raw.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError as cause:
-        line = raw[: cause.start].count(b"\n") + 1
-        raise error(f"{name}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Runs, their decision and their store."""

@@ -1,0 +1,258 @@
+"""From stored looks to a sighting of each requirement. Pure, so `prove` can replay it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from donegate.core.contract import tool_named
+from donegate.core.errors import CannotJudge
+from donegate.core.matchers import MISSING
+from donegate.core.secrets import Scrubber
+from donegate.core.trace import Call
+from donegate.gate import sighting
+from donegate.gate.efforts import Effort, efforts, leaves, passed, value_from
+from donegate.gate.history import History
+from donegate.gate.looks import Look, cause_of
+from donegate.gate.plan import Plan, Spec
+from donegate.gate.sharing import Owner, Rival, Share, Standing, Want, misses, share_out
+from donegate.gate.sighting import Sighting
+from donegate.oracles.comparison import Comparing, Comparison
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """Another open run's requirement on a collection that we look at too."""
+
+    run: str
+    spec: Spec
+    baseline: Look
+    opened_at: float
+    calls: Sequence[Call] = ()
+    shows: str = "unknown"
+    """What its latest claim's trace showed, as `Effort.shows`."""
+    claimed_at: float | None = None
+    saw: frozenset[str] = frozenset()
+    """The items that were there at that claim."""
+    holds: int = 0
+    idle: bool = False
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    owners: Mapping[str, Owner] = field(default_factory=dict)
+    neighbours: Sequence[Neighbour] = ()
+
+
+Around = Callable[[str, list[str]], Surroundings]
+"""For a scope and the keys seen in it: who holds them, and who else is looking."""
+
+
+def alone(scope: str, keys: list[str]) -> Surroundings:
+    return Surroundings()
+
+
+class Assessment:
+    """One run's requirements against one set of looks. `history` is None in `check`."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        history: History | None,
+        looks: Mapping[str, Look],
+        around: Around = alone,
+        tried: Mapping[str, Effort] | None = None,
+    ) -> None:
+        self.plan, self.history, self.looks = plan, history, looks
+        self.efforts = tried or (efforts(plan, history) if history else {})
+        self.specs = dict(plan.specs)
+        self.sightings: dict[str, Sighting] = {}
+        self.comparisons: dict[str, Comparison] = {}
+        self.digests: dict[str, str | None] = {}
+        for name in plan.specs:
+            self._guarded(name, self._prepare)
+        for name in list(self.specs):
+            if self.specs[name].probe and name not in self.sightings:
+                self._guarded(name, self._compare)
+        shares = self._share(around)
+        for name in self.comparisons:
+            self._guarded(name, lambda n: self._reduce(n, shares.get(n)))
+
+    def _guarded(self, name: str, step: Callable[[str], None]) -> None:
+        try:
+            step(name)
+        except Exception as error:
+            self.sightings[name] = Sighting("unobservable", reason=cause_of(error, Scrubber()))
+
+    def _prepare(self, name: str) -> None:
+        spec, look = self.specs[name], self.looks.get(name)
+        if spec.broken:
+            raise CannotJudge(spec.broken)
+        if spec.probe is None:
+            return
+        if look is None:
+            wanted = ", ".join(f"`${{{value}}}`" for value in sorted(spec.late))
+            reason = f"no value was found for {wanted}" if wanted else "it was not looked at"
+            self.sightings[name] = Sighting(
+                "unlocated" if wanted else "unobservable", reason=reason
+            )
+            return
+        if look.error is not None:
+            raise CannotJudge(look.error)
+        if spec.late:
+            self.specs[name] = self.plan.resolve(spec, look.values)
+        self.digests[name] = spec.probe.oracle.digest(look.seen(spec))
+
+    def baseline(self, name: str) -> Any:
+        look = self.history.baseline.get(name) if self.history else None
+        return look.seen(self.specs[name]) if look else None
+
+    def comparing(self, name: str) -> Comparing[Any]:
+        calls = self.efforts[name].calls if self.efforts else []
+        opened_at = self.history.opened_at if self.history else None
+        return Comparing(self.baseline(name), calls, self.digests, opened_at)
+
+    def _compare(self, name: str) -> None:
+        spec = self.specs[name]
+        self.comparisons[name] = _compare(spec, self.looks[name].seen(spec), self.comparing(name))
+
+    def _share(self, around: Around) -> dict[str, Share]:
+        scopes: dict[str | None, list[str]] = {}
+        for name, comparison in self.comparisons.items():
+            probe = self.specs[name].probe
+            if probe and comparison.items is not None:
+                scopes.setdefault(probe.scope or f"|{name}", []).append(name)
+        shares: dict[str, Share] = {}
+        for scope, names in scopes.items():
+            keys = [i.key for n in names for i in self.comparisons[n].items or [] if i.ours]
+            near = around(scope, keys) if keys and scope else Surroundings()
+            wants = [self._want(name, near) for name in names]
+            shares |= share_out(self.history.run if self.history else "", wants, near.owners)
+        return shares
+
+    def _want(self, name: str, near: Surroundings) -> Want:
+        spec, items = self.specs[name], self.comparisons[name].items or []
+        assert spec.probe is not None
+        if not self.history:
+            # With no baseline, a mail that differs is just an older mail.
+            return Want(name, items, spec.probe.demand)
+        effort = self.efforts[name]
+        vouched = frozenset(
+            item.key
+            for item in items
+            if item.ours and misses(item) and _passed_all(effort.calls, item.checks)
+        )
+        keys = {item.key for item in items if item.ours and not misses(item)}
+        rivals = [self._rival(name, other, keys) for other in near.neighbours]
+        return Want(name, items, spec.probe.demand, effort.facts.live, rivals, vouched)
+
+    def _rival(self, name: str, other: Neighbour, keys: set[str]) -> Rival:
+        assert other.spec.probe is not None and self.history is not None
+        seen = self.looks[name].seen(self.specs[name])
+        light = Comparing(other.baseline.seen(other.spec), other.calls, {}, other.opened_at)
+        try:
+            items = _compare(other.spec, seen, light).items or []
+        except Exception:
+            # Its right cannot be ruled out, so it is taken to want what we want.
+            items = [replace(item, named=False) for item in self.comparisons[name].items or []]
+        return Rival(
+            other.run,
+            {item.key: item for item in items if item.ours},
+            max(0, other.spec.probe.demand - other.holds),
+            _standing(self.efforts[name].shows, other, keys, self.history.opened_at),
+        )
+
+    def _reduce(self, name: str, share: Share | None) -> None:
+        spec, look = self.specs[name], self.looks[name]
+        comparison = self.comparisons[name]
+        if share is None:
+            seen = sighting.of_one_thing(comparison)
+        else:
+            if self.history is None and share.right:
+                share.wrong.clear()
+            seen = sighting.of_collection(spec, comparison, share, self._pardoned(name))
+        approved = {h for h in self.history.fixtures.values() if h} if self.history else set()
+        newly = approved - set(self.history.opened["fixtures"].values()) if self.history else set()
+        seen = sighting.with_fixtures(seen, look.fixtures, newly)
+        if self.history and seen.state == "holds" and spec.before == "fails":
+            seen = self._newness(name, seen)
+        self.sightings[name] = seen
+
+    def _pardoned(self, name: str) -> set[str]:
+        rulings = self.history.rulings if self.history else []
+        return {key for ruling in rulings for key in ruling.saw.get(name, {}).get("items", [])}
+
+    def _newness(self, name: str, seen: Sighting) -> Sighting:
+        assert self.history is not None
+        spec, before, now = self.specs[name], self.history.baseline[name], self.looks[name]
+        assert spec.probe is not None
+        if not spec.pointed:
+            return replace(seen, at_open="held") if state_at_open(spec, before) == "holds" else seen
+        if before.listing is None or now.listing is None:
+            return replace(seen, at_open="unknown", reason="the requirement has no `listing`")
+        probe, thing = spec.probe, now.seen(spec)
+        if probe.oracle.listed(probe.block, probe.target, thing, before.listing):
+            return replace(seen, at_open="held")
+        # An old post on the listing's second page is in neither list.
+        if not probe.oracle.listed(probe.block, probe.target, thing, now.listing):
+            return replace(seen, at_open="unknown", reason="the listing does not show it")
+        return seen
+
+    def values_for(self, spec: Spec) -> dict[str, Any] | None:
+        """The later values that a requirement needs, or None while one is not to be had."""
+        found = {}
+        for name in spec.late:
+            late, source = self.plan.contract.values[name], None
+            if late.requirement:
+                seen = self.sightings.get(late.requirement)
+                source = seen.values if seen and seen.state == "holds" else None
+            elif self.history:
+                calls = reversed(self.history.trace.calls)
+                mine = (
+                    c for c in calls if c.status == "succeeded" and tool_named(c.tool, late.tool)
+                )
+                source = next((call.result for call in mine), None)
+            try:
+                found[name] = value_from(source, late.field, late.matches)
+            except CannotJudge:
+                return None
+            if source is None or found[name] is MISSING:
+                return None
+        return found
+
+
+def _compare(spec: Spec, seen: Any, light: Comparing[Any]) -> Comparison:
+    assert spec.probe is not None
+    return spec.probe.oracle.compare(spec.probe.block, spec.probe.target, seen, light)
+
+
+def state_at_open(spec: Spec, before: Look) -> str:
+    """How a requirement stood in its own baseline."""
+    assert spec.probe is not None
+    seen = before.seen(spec)
+    comparison = _compare(spec, seen, Comparing(None if spec.probe.scope is None else seen))
+    if comparison.items is None:
+        found = sighting.of_one_thing(comparison)
+    else:
+        share = share_out("", [Want(spec.id, comparison.items, spec.probe.demand)], {})[spec.id]
+        found = sighting.of_collection(spec, comparison, share, set())
+    return sighting.with_fixtures(found, before.fixtures, set()).state
+
+
+def _passed_all(calls: Sequence[Call], checks: Sequence[Any]) -> bool:
+    differing = [text for check in checks if check.ok is False for text in leaves(check.actual)]
+    return bool(differing) and any(all(passed(c, text) for text in differing) for c in calls)
+
+
+def _standing(we_show: str, other: Neighbour, keys: set[str], opened_at: float) -> Standing:
+    """Two runs expect the same item. Only the traces can give one of them the better right."""
+    if other.shows in ("done", "tried"):
+        if we_show == "nothing":
+            return "ahead"
+        return "behind" if other.idle and we_show == "done" else "level"
+    if other.idle and we_show != "nothing":
+        return "behind"
+    if other.shows == "nothing" and we_show in ("done", "tried", "unknown"):
+        silent = other.claimed_at is not None and other.claimed_at < opened_at
+        if (silent and we_show == "done") or (keys and keys <= other.saw):
+            return "behind"
+    return "level"

@@ -1,0 +1,123 @@
+"""Questions between claims, which record nothing: how a step stands, and whether a call may go."""
+
+import time
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+from donegate.audit import join_calls
+from donegate.core.decision import Decision, RequirementResult
+from donegate.core.errors import NotFound
+from donegate.core.text import quote, suggest
+from donegate.core.trace import Call
+from donegate.gate import verdict
+from donegate.gate.assessment import Assessment
+from donegate.gate.documents import Claim, Document
+from donegate.gate.efforts import efforts
+from donegate.gate.history import History
+from donegate.gate.intake import claim_data
+from donegate.gate.plan import Plan
+from donegate.gate.record import shown_look
+from donegate.oracles.looking import Artifact
+
+if TYPE_CHECKING:
+    from donegate.gate.engine import Engine
+
+
+def _so_far(engine: "Engine", run: str, trace: Document | None) -> History:
+    """The history with the calls made since the last claim, as if they were part of it."""
+    plan, history = engine.neighbours.opened(run)[0], engine.store.history(run)
+    data = claim_data(Claim(trace), plan, history.opened_at, engine.config)
+    ongoing = history.plus("claim", time.time(), "", data)
+    # It keeps the last claim's number, so that an operator's leave for one repeat still stands.
+    return replace(ongoing, extra=[replace(ongoing.extra[0], seq=history.claim)])
+
+
+def _with_sources(plan: Plan, names: list[str]) -> list[str]:
+    """Also the requirements that these compare with, take values from or share items with."""
+    found = list(names)
+    for name in found:
+        spec = plan.specs[name]
+        more = [plan.contract.values[value].requirement for value in spec.late]
+        if probe := spec.probe:
+            more += probe.oracle.references(probe.block)
+            scoped = {n: s.probe.scope for n, s in plan.specs.items() if s.probe}
+            more += [n for n, scope in scoped.items() if scope and scope == probe.scope]
+        found += [n for n in dict.fromkeys(more) if n and n not in found]
+    return found
+
+
+def _results(
+    engine: "Engine", history: History, names: list[str]
+) -> tuple[Assessment, list[RequirementResult]]:
+    survey = engine.deciding.survey(history, record=False)
+    needed = [n for name in names for n in survey.plan.specs[name].requirement.needs]
+    passive = [n for n in needed if (p := survey.plan.specs[n].probe) and not p.acts]
+    assessed = survey.assess(_with_sources(survey.plan, [*names, *passive]), history.looks)
+    for look in assessed.looks.values():
+        look.discard()
+    return assessed, [r for r in verdict.requirement_results(assessed) if r.id in names]
+
+
+def peek(engine: "Engine", run: str, requirement: str | None, trace: Document | None) -> Decision:
+    specs = engine.neighbours.opened(run)[0].specs
+    if requirement is not None and requirement not in specs:
+        raise NotFound(f"no requirement {quote(requirement, 60)}. {suggest(requirement, specs)}")
+    names = [requirement] if requirement else list(specs)
+    return verdict.decide_state(*_results(engine, _so_far(engine, run, trace), names))
+
+
+def guard(
+    engine: "Engine", run: str, tool: str, args: dict[str, Any], trace: Document | None
+) -> str | None:
+    plan, history = engine.neighbours.opened(run)[0], _so_far(engine, run, trace)
+    calls = [*history.trace.calls, Call(tool, args, status="succeeded")]
+    served = [n for n, found in join_calls(calls, plan.contract).items() if len(calls) - 1 in found]
+    tried = efforts(plan, history)
+    for name in served:
+        spec, facts = plan.specs[name], tried[name].facts
+        first = facts.accounted and facts.live < (spec.probe.demand if spec.probe else 1)
+        if (
+            spec.repeat == "safe"
+            or spec.before == "holds"
+            or first
+            or (spec.probe and spec.probe.acts)
+        ):
+            return None
+    if not served:
+        return None
+    reasons = []
+    for result in _results(engine, history, served)[1]:
+        untried = not tried[result.id].facts.live and not history.decision.requirements
+        if (
+            result.leads_to == "repair"
+            or result.held_by
+            or (untried and result.result == "unknown")
+        ):
+            return None
+        state = "is already done" if result.result == "pass" else f"is for review: {result.reason}"
+        reasons.append(f"`{result.id}` {state}")
+    return f"Do not repeat `{tool}`: {'; '.join(reasons)}. Finish the rest, then claim."
+
+
+def live(engine: "Engine", run: str) -> tuple[dict[str, Any], dict[str, list[Artifact]]]:
+    history = engine.store.history(run)
+    survey = replace(engine.deciding.survey(history), still=True)
+    plan = survey.plan
+    passive = [n for n, spec in plan.specs.items() if spec.probe and not spec.probe.acts]
+    assessed = survey.assess(passive, history.looks, settle=False)
+    results = [r for r in verdict.requirement_results(assessed) if r.id in passive]
+    pictures: dict[str, list[Artifact]] = {}
+    try:
+        for result in results:
+            look = assessed.looks.get(result.id)
+            if look and (looking := look.looking):
+                look.looking = None
+                made = [a for r in looking.recordings for a in r.finish(result.checks)]
+                pictures[result.id] = [a for a in made if a.kind in ("screenshot", "image")]
+    finally:
+        for look in assessed.looks.values():
+            look.discard()
+    looks = {
+        n: shown_look(plan, plan.specs[n], k) for n, k in assessed.looks.items() if n in passive
+    }
+    return {"requirements": [asdict(r) for r in results], "looks": looks}, pictures

@@ -1,0 +1,87 @@
+"""Evidence by hash, in a folder or an S3-compatible bucket."""
+
+import hashlib
+import os
+import re
+import tempfile
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from donegate.core.errors import GateError, NotFound
+from donegate.gate.configuration import Config
+
+
+class Blobs(ABC):
+    def put(self, data: bytes) -> str:
+        name = hashlib.sha256(data).hexdigest()
+        self.write(name, data)
+        return name
+
+    def get(self, name: str) -> bytes:
+        data = self.read(name) if re.fullmatch(r"[0-9a-f]{64}", name) else None
+        if data is None:
+            raise NotFound("no such evidence. It may have been pruned.")
+        if hashlib.sha256(data).hexdigest() != name:
+            raise GateError(f"the evidence {name[:12]} is damaged: it no longer has its hash.")
+        return data
+
+    @abstractmethod
+    def write(self, name: str, data: bytes) -> None: ...
+
+    @abstractmethod
+    def read(self, name: str) -> bytes | None: ...
+
+    @abstractmethod
+    def delete(self, name: str) -> None: ...
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """The file is either all there or as it was, even if the disk fills or the process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handle, scratch = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.chmod(scratch, 0o644)
+        os.replace(scratch, path)
+    finally:
+        Path(scratch).unlink(missing_ok=True)
+
+
+class FolderBlobs(Blobs):
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def _path(self, name: str) -> Path:
+        return self.folder / name[:2] / name
+
+    def write(self, name: str, data: bytes) -> None:
+        try:
+            if not self._path(name).exists():
+                write_whole(self._path(name), data)
+        except OSError as error:
+            raise GateError(f"evidence could not be stored: {error.strerror}") from None
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return self._path(name).read_bytes()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise GateError(f"evidence could not be read: {error.strerror}") from None
+
+    def delete(self, name: str) -> None:
+        self._path(name).unlink(missing_ok=True)
+
+
+def open_blobs(config: Config) -> Blobs:
+    where = config.settings.evidence_url
+    if where is None:
+        return FolderBlobs(config.resolve(config.settings.store) / "evidence")
+    if where.startswith("s3://"):
+        from donegate.gate.store.bucket import BucketBlobs
+
+        return BucketBlobs(where, config.settings.evidence.s3_endpoint)
+    return FolderBlobs(config.resolve(where.removeprefix("file://")))

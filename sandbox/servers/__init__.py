@@ -1,0 +1,1 @@
+"""The protocol servers: HTTP, SMTP, IMAP and CalDAV, all on loopback."""

@@ -1,0 +1,23 @@
+"""The text inside an attachment, read only for a contract that asks about it."""
+
+import re
+
+from donegate.oracles.mail import limits
+from donegate.oracles.mail.decoding import decode
+from donegate.oracles.mail.html_text import visible_text
+
+_TEXT_LIKE = re.compile(r"text/.*|message/.*|.*[/+](json|xml|yaml|x-yaml|csv|ics|sql|x-sh)")
+
+
+def attachment_text(data: bytes, kind: str, charset: str | None) -> tuple[str | None, str]:
+    """The text, or None, and why it is missing or may lack something."""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        charset = "utf-16"
+    text, certain = decode(data[: 4 * limits.TEXT_CHARS], charset)
+    if not _TEXT_LIKE.fullmatch(kind) and not ("octet" in kind and certain and "\0" not in text):
+        return None, "the text of this type of file cannot be read"
+    if kind == "text/html":
+        text = visible_text(text)[0]
+    if len(text) > limits.TEXT_CHARS or len(data) > 4 * limits.TEXT_CHARS:
+        return text[: limits.TEXT_CHARS], "the text is too long to read whole"
+    return text, "" if certain else "its charset is unknown or wrong, so some letters are guessed"

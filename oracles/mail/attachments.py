@@ -1,0 +1,114 @@
+"""Pairs the attachments that a contract wants with those that a mail has."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from donegate.core.checks import Check, all_hold
+from donegate.core.text import quote
+from donegate.oracles.mail.block import WantedAttachment, WantedAttachments
+from donegate.oracles.mail.seen import Attachment
+from donegate.oracles.mail.texts import text_check
+
+Digests = Mapping[str, str | None]
+Table = list[list[bool | None]]
+"""For each wanted attachment, whether each real one fits it."""
+
+
+def attachments_check(
+    wanted: WantedAttachments, found: list[Attachment], digests: Digests
+) -> Check:
+    proper = [index for index, each in enumerate(found) if not each.incidental]
+    actual: list[Any] = [found[index].name or f"({found[index].type})" for index in proper]
+    outcomes: list[bool | None] = [
+        (wanted.min or 0) <= len(proper) and (wanted.max is None or len(proper) <= wanted.max)
+    ]
+    notes: list[str] = []
+    for entries, exact in ((wanted.equals, True), (wanted.contains, False)):
+        if entries is None:
+            continue
+        checks = [[_fits(entry, each, digests) for each in found] for entry in entries]
+        outcome = _pair([[all_hold(c) for c in row] for row in checks], proper if exact else [])
+        outcomes.append(outcome)
+        if not outcome:
+            notes += [note for row in checks for note in _why(row, found)]
+    for entry in wanted.not_contains:
+        fits = [all_hold(_fits(entry, each, digests)) for each in found]
+        outcomes.append(False if True in fits else None if None in fits else True)
+        if outcomes[-1] is None:
+            notes.append("not every attachment could be read")
+    ok = False if False in outcomes else None if None in outcomes else True
+    if ok is False and not notes and wanted.equals is not None and len(proper) > len(wanted.equals):
+        notes.append("it has more attachments than these")
+    return Check("attachments", wanted.spec, actual[:50], ok, "; ".join(notes[:3]))
+
+
+def _fits(wanted: WantedAttachment, found: Attachment, digests: Digests) -> list[Check]:
+    checks = []
+    if wanted.name:
+        checks.append(wanted.name.check_text("name", found.name))
+    if wanted.type:
+        checks.append(wanted.type.check_text("type", found.type))
+    if wanted.size:
+        checks.append(wanted.size.check("size", found.size))
+    hashes = (found.sha256, *found.other_sha256)
+    if wanted.sha256:
+        checks.append(Check("sha256", wanted.sha256, found.sha256, wanted.sha256 in hashes))
+    if wanted.same_as:
+        digest = digests.get(wanted.same_as)
+        note = f"is not the same file as `{wanted.same_as}`"
+        check = Check("same_as", digest, found.sha256, digest in hashes, note)
+        if digest is None:
+            # The attachment may be right, and calling it wrong would have the mail sent again.
+            note = f"cannot be compared: the file of `{wanted.same_as}` was not seen"
+            check = replace(check, ok=None, note=note)
+        checks.append(check)
+    if wanted.text and found.text is None:
+        checks.append(Check("text", wanted.text.spec, None, None, found.partial or "not read"))
+    elif wanted.text:
+        checks.append(text_check("text", wanted.text, found.text or "", found.partial))
+    return checks
+
+
+def _pair(table: Table, needed: list[int]) -> bool | None:
+    """Whether each entry can have an attachment of its own, with none of `needed` left over."""
+    for outcome, allowed in ((True, {True}), (None, {True, None})):
+        edges = [[i for i, fit in enumerate(row) if fit in allowed] for row in table]
+        backwards = [[n for n, row in enumerate(edges) if i in row] for i in needed]
+        # Where each side can be served alone, one pairing serves both (Mendelsohn and Dulmage).
+        if _all_served(edges) and _all_served(backwards):
+            return outcome
+    return False
+
+
+def _all_served(choices: list[list[int]]) -> bool:
+    """Augmenting paths: taking the first fit would make the answer depend on the order."""
+    holder: dict[int, int] = {}
+
+    def serve(asker: int, tried: set[int]) -> bool:
+        for choice in sorted(choices[asker], key=holder.__contains__):
+            if choice not in tried:
+                tried.add(choice)
+                if choice not in holder or serve(holder[choice], tried):
+                    holder[choice] = asker
+                    return True
+        return False
+
+    return all(serve(asker, set()) for asker in range(len(choices)))
+
+
+def _why(row: list[list[Check]], found: list[Attachment]) -> list[str]:
+    """What is amiss with the attachment that has the wanted name, which the names do not show."""
+    if any(all_hold(checks) for checks in row):
+        return []
+    for checks, attachment in zip(row, found, strict=True):
+        if all(check.ok for check in checks if check.field == "name"):
+            return [
+                f"{quote(attachment.name)} {check.note}"
+                if check.field == "same_as"
+                else f"the {check.field} of {quote(attachment.name)}"
+                + (f": {check.note}" if check.note else f" is {quote(check.actual)}")
+                for check in checks
+                if not check.ok
+            ]
+    return []

@@ -1,0 +1,15 @@
+"""Bounds on one look at a mailbox. Past them the answer is `unknown`."""
+
+from donegate.core.limits import MB
+
+MESSAGE_BYTES = 64 * MB
+LOOK_BYTES = 256 * MB
+HEADER_BYTES = 256 * 1024
+PARTS = 1_000
+DEPTH = 50
+TEXT_CHARS = 1_000_000
+"""Of a body, or of an attachment's text."""
+LOOK_CHARS = 8_000_000
+NEW_MESSAGES = 5_000
+SEARCHED_MESSAGES = 1_000
+"""Where there is no baseline to start from."""

@@ -1,0 +1,141 @@
+"""The `email` oracle: what is in the account's Sent folder."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from donegate.core.matchers import describe
+from donegate.core.model import problem
+from donegate.core.text import quote, shorten
+from donegate.oracles.base import Oracle
+from donegate.oracles.comparison import Card, Comparing, Comparison, World
+from donegate.oracles.looking import Looking
+from donegate.oracles.mail.block import EmailBlock, WantedAttachment, WantedAttachments
+from donegate.oracles.mail.checks import sent_at
+from donegate.oracles.mail.compare import compare
+from donegate.oracles.mail.look import look
+from donegate.oracles.mail.seen import Mail, Mailbox
+from donegate.oracles.mail.target import ImapTarget
+from donegate.oracles.mail.worlds import wrong_worlds
+
+_CARDS = 50
+
+
+class EmailOracle(Oracle[EmailBlock, ImapTarget, Mailbox]):
+    block = EmailBlock
+    observation = Mailbox
+    kinds = ("imap",)
+    corrections = 1
+    locators = ()
+
+    def look(self, block: EmailBlock, target: ImapTarget, looking: Looking[Mailbox]) -> Mailbox:
+        return target.session(lambda client: look(client, block, target, looking))
+
+    def compare(
+        self, block: EmailBlock, target: ImapTarget, seen: Mailbox, comparing: Comparing[Mailbox]
+    ) -> Comparison:
+        return compare(block, target, seen, comparing)
+
+    def wrong_worlds(
+        self, block: EmailBlock, target: ImapTarget, seen: Mailbox, comparing: Comparing[Mailbox]
+    ) -> Iterable[World[Mailbox]]:
+        return wrong_worlds(block, target, seen, comparing)
+
+    def validate(self, block: EmailBlock, target: ImapTarget) -> None:
+        if block.time and block.time.needs_zone and not target.timezone:
+            raise problem(
+                "`time` has no zone. Add an offset, or a `timezone` to the target.", "time"
+            )
+
+    def references(self, block: EmailBlock) -> list[str]:
+        named = block.attachments.named if block.attachments else []
+        return list(dict.fromkeys(each.same_as for each in named if each.same_as))
+
+    def subject(self, block: EmailBlock) -> str:
+        return f"the mail{_whom(block)}"
+
+    def question(self, block: EmailBlock) -> str:
+        if block.forbids:
+            return f"Is it true that no mail{_whom(block)} went out?"
+        return f"Did {self.subject(block)} go out?"
+
+    def describe(self, block: EmailBlock) -> str:
+        written = block.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        parts = [
+            f"{key} {describe(written[key])}"
+            for key in ("to", "from", "cc", "bcc", "subject", "body", "time", "in_reply_to")
+            if key in written
+        ]
+        lead = "no mail is sent" if block.forbids else "exactly one mail is sent"
+        if block.count and not block.forbids and block.count.exact != 1:
+            lead = f"the number of mails sent {block.count.describe()}, each"
+        if block.to and block.to.named and isinstance(block.to.spec, list):
+            lead, parts = f"{lead} to {', '.join(block.to.named)}", parts[1:]
+        parts += [f"header {name} {wanted.describe()}" for name, wanted in block.headers.items()]
+        parts += _attachments(block.attachments) if block.attachments else []
+        text = f"{lead}, where {'; '.join(parts)}" if parts else lead
+        return f"{text}; no other mail is sent" if block.only else text
+
+    def cards(self, block: EmailBlock, seen: Mailbox) -> list[Card]:
+        wanted = set(block.addressees)
+        mails = {seen.key(mail): mail for mail in reversed(seen.mails)}
+        first = sorted(mails.items(), key=lambda pair: not wanted & pair[1].recipients)
+        cards = [_card(block, mail, key) for key, mail in first[:_CARDS]]
+        cards += [_card(block, mail, "", "Draft, not sent: ") for mail in seen.drafts]
+        for notice in seen.notices:
+            if wanted & set(notice.addresses):
+                fields = [("about", ", ".join(notice.addresses)), ("reason", notice.reason)]
+                cards.append(Card(f"In INBOX: {notice.kind}", fields))
+        return cards
+
+
+def _whom(block: EmailBlock) -> str:
+    if people := block.addressees:
+        more = f" and {len(people) - 3} more" if len(people) > 3 else ""
+        return f" to {', '.join(people[:3])}{more}"
+    return f" whose subject {block.subject.describe()}" if block.subject else ""
+
+
+def _file(wanted: WantedAttachment) -> str:
+    written: dict[str, Any] = wanted.model_dump(mode="json", exclude_unset=True)
+    name = written.pop("name") if isinstance(written.get("name"), str) else None
+    details = [
+        f"the same file as in `{value}`" if key == "same_as" else f"{key} {describe(value)}"
+        for key, value in written.items()
+    ]
+    return (quote(name) if name else "a file") + (f" ({', '.join(details)})" if details else "")
+
+
+def _attachments(wanted: WantedAttachments) -> list[str]:
+    parts = ["nothing is attached"] if wanted.equals == [] else []
+    for words, files in (
+        ("the attachments are exactly", wanted.equals),
+        ("the attachments include", wanted.contains),
+        ("the attachments do not include", wanted.not_contains),
+    ):
+        if files:
+            parts.append(f"{words} {', '.join(map(_file, files))}")
+    if bounds := wanted.model_dump(include={"min", "max"}, exclude_none=True):
+        parts.append(f"the number of attachments {describe(bounds)}")
+    return parts
+
+
+def _card(block: EmailBlock, mail: Mail, key: str, prefix: str = "") -> Card:
+    moment = sent_at(mail)
+    files = [f"{a.name or a.type} ({a.size:,} bytes)" for a in mail.attachments if not a.incidental]
+    fields = [
+        ("from", ", ".join(mail.sender)),
+        ("to", ", ".join(mail.to)),
+        ("cc", ", ".join(mail.cc)),
+        ("bcc", ", ".join(mail.bcc)),
+        ("time", moment.isoformat(" ") if moment else ""),
+        ("subject", mail.subject),
+        ("in_reply_to", " ".join(mail.headers.get("in-reply-to", []))),
+        *((f"headers.{h}", ", ".join(mail.headers.get(h.lower(), []))) for h in block.headers),
+        (
+            "body",
+            f"(not read: {mail.unread})" if mail.unread else shorten(mail.body.strip(), 5_000),
+        ),
+        ("attachments", ", ".join(files)),
+    ]
+    shown = [(name, text) for name, text in fields if text or name.split(".")[0] in block.fields]
+    return Card(prefix + (mail.subject or "(no subject)"), shown, key)

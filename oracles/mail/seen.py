@@ -1,0 +1,97 @@
+"""What a look at a mailbox gives."""
+
+import hashlib
+from typing import Literal
+
+from pydantic import BaseModel
+
+from donegate.oracles.base import Observation
+
+
+class Attachment(BaseModel):
+    name: str
+    type: str
+    size: int
+    sha256: str
+    other_sha256: list[str] = []
+    """Text that travels unencoded has its line ends rewritten, so the file may be any of these."""
+    incidental: bool = False
+    """A picture inside the body, or a signature: a reader would not call it an attachment."""
+    text: str | None = None
+    partial: str = ""
+    """Why `text` is missing or may lack something."""
+
+
+class Mail(BaseModel):
+    uid: int = 0
+    first_uid: int | None = None
+    """An earlier copy in the same folder, where one was searched for and found."""
+    filed_at: float | None = None
+    """The server's INTERNALDATE, which a move or a copy keeps."""
+    size: int = 0
+    draft: bool = False
+    ids: list[str] = []
+    """The Message-ID that the sender gave it, then any that a provider put in its place."""
+    date: str | None = None
+    sender: list[str] = []
+    to: list[str] = []
+    cc: list[str] = []
+    bcc: list[str] = []
+    subject: str = ""
+    headers: dict[str, list[str]] = {}
+    body: str = ""
+    """What a mail client shows: the visible text of the HTML, where there is any."""
+    plain: str | None = None
+    """The plain alternative, where it differs."""
+    links: list[str] = []
+    attachments: list[Attachment] = []
+    unread: str = ""
+    """Why the body and the attachments are not known."""
+    partial: str = ""
+    """Why the body may lack something."""
+
+    @property
+    def recipients(self) -> set[str]:
+        return {*self.to, *self.cc, *self.bcc}
+
+    @property
+    def send(self) -> str:
+        """What all copies of one send share.
+
+        Some tools reuse a Message-ID, and a mail to a stranger must not hide behind the right one.
+        """
+        marks = [self.ids[:1] or self.date, sorted(self.to), sorted(self.cc), self.subject.split()]
+        return hashlib.sha256(ascii(marks).encode()).hexdigest()[:24]
+
+
+class Notice(BaseModel):
+    """A machine's answer in INBOX."""
+
+    kind: Literal["bounce", "delay", "auto-reply"]
+    addresses: list[str] = []
+    """Whom it is about."""
+    ids: list[str] = []
+    """The Message-IDs that it refers to."""
+    status: str = ""
+    reason: str = ""
+
+
+class Mailbox(Observation):
+    folder: str
+    validity: int
+    next_uid: int
+    at: float
+    recent: dict[str, str | None] = {}
+    """At `open`: the last few sends in the folder, each with its Date."""
+    recent_from: float | None = None
+    """When the first of them was filed. None where they are all that the folder holds."""
+    inbox_next_uid: int | None = None
+    mails: list[Mail] = []
+    partial: str = ""
+    """Why `mails` may lack some that count."""
+    drafts: list[Mail] = []
+    notices: list[Notice] = []
+
+    def key(self, mail: Mail) -> str:
+        # With no Message-ID, two like messages cannot be shown to be one send.
+        return mail.send if mail.ids else f"{self.validity}:{mail.uid}"

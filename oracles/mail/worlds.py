@@ -1,0 +1,93 @@
+"""Plausible wrong mailboxes, made from a right one, for `donegate prove`."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from donegate.core.checks import all_hold
+from donegate.core.text import normalise
+from donegate.oracles.comparison import Comparing, World
+from donegate.oracles.mail.block import EmailBlock
+from donegate.oracles.mail.compare import compare
+from donegate.oracles.mail.seen import Attachment, Mail, Mailbox
+from donegate.oracles.mail.target import ImapTarget
+
+_STRANGER = "stranger@elsewhere.example"
+_OTHER = hashlib.sha256(b"another file").hexdigest()
+
+
+def _line(key: str, value: Any) -> str:
+    return f"{key}: {json.dumps(value, ensure_ascii=False)}"
+
+
+def wrong_worlds(
+    block: EmailBlock, target: ImapTarget, seen: Mailbox, comparing: Comparing[Mailbox]
+) -> Iterator[World[Mailbox]]:
+    if block.forbids:
+        yield from _sent_anyway(block, seen)
+        return
+    items = compare(block, target, seen, comparing).items or []
+    matches = [item.key for item in items if item.ours and all_hold(item.checks)]
+    if not matches:
+        return
+    copies = [mail for mail in seen.mails if seen.key(mail) == matches[-1]]
+    rest = [mail for mail in seen.mails if seen.key(mail) != matches[-1]]
+    mail = copies[-1]
+
+    def instead(name: str, fix: str, **changes: Any) -> World[Mailbox]:
+        mails = [*rest, *(copy.model_copy(update=changes) for copy in copies)]
+        return World(name, seen.model_copy(update={"mails": mails}), fix)
+
+    again = mail.model_copy(update={"uid": seen.next_uid, "ids": ["again@elsewhere.example"]})
+    twice = seen.model_copy(update={"mails": [*seen.mails, again], "next_uid": seen.next_uid + 1})
+    yield World("the mail was sent twice", twice, _line("count", len(matches)))
+
+    to = _line("to", mail.to)
+    yield instead("the mail went to another recipient", to, to=[_STRANGER])
+    yield instead("the mail also went to a stranger", to, to=[*mail.to, _STRANGER])
+    yield instead("a stranger was in copy", _line("cc", mail.cc), cc=[*mail.cc, _STRANGER])
+    if mail.cc:
+        yield instead("nobody was in copy", _line("cc", mail.cc), cc=[])
+    if normalise(mail.subject):
+        fix = _line("subject", normalise(mail.subject))
+        yield instead("the mail had another subject", fix, subject="Something else")
+    if lines := [line for line in map(normalise, mail.body.splitlines()) if line]:
+        words = " ".join(max(lines, key=len).split()[:8])
+        fix = _line("body", {"contains": words})
+        yield instead("the body was empty", fix, body="", plain=None, links=[])
+        yield instead("the body was another text", fix, body="Xxxx.", plain=None, links=[])
+
+    files = [each for each in mail.attachments if not each.incidental]
+    if not files:
+        return
+    sources = {digest: name for name, digest in comparing.digests.items()}
+    fix = _line("attachments", [_pinned(each, sources) for each in files])
+    yield instead("the attachment was missing", fix, attachments=[])
+    for each in files[:10]:
+        stale = Attachment(name=each.name, type=each.type, size=each.size, sha256=_OTHER, text="")
+        swapped = [stale if other is each else other for other in mail.attachments]
+        name = f"{json.dumps(each.name[:80])} was an outdated file"
+        yield instead(name, fix, attachments=swapped)
+    extra = Attachment(name="private.zip", type="application/zip", size=1, sha256=_OTHER)
+    yield instead("another file was attached too", fix, attachments=[*mail.attachments, extra])
+
+
+def _pinned(file: Attachment, sources: dict[str | None, str]) -> dict[str, str]:
+    source = next((sources[h] for h in (file.sha256, *file.other_sha256) if h in sources), None)
+    return {"name": file.name} | ({"same_as": source} if source else {"sha256": file.sha256})
+
+
+def _sent_anyway(block: EmailBlock, seen: Mailbox) -> Iterator[World[Mailbox]]:
+    """A ban that names a subject or a body is about that mail alone, which cannot be made up."""
+    if block.fields - {"to"} or (block.to and not block.to.named):
+        return
+    mail = Mail(
+        uid=seen.next_uid,
+        filed_at=seen.at,
+        ids=["anyway@elsewhere.example"],
+        to=[*block.addressees, _STRANGER],
+        subject="Something else",
+    )
+    sent = seen.model_copy(update={"mails": [*seen.mails, mail], "next_uid": seen.next_uid + 1})
+    yield World("a mail went out all the same", sent, _line("count", 0))

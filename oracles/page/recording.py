@@ -1,0 +1,102 @@
+"""A look's evidence, made after the reply from the page that was frozen when it was judged."""
+
+import asyncio
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from donegate.core.checks import Check
+from donegate.core.errors import UsageError
+from donegate.oracles.looking import Artifact
+from donegate.oracles.page import addresses
+from donegate.oracles.page.block import PageBlock
+from donegate.oracles.page.browser import warm
+from donegate.oracles.page.seen import PageSeen
+from donegate.oracles.page.shots import Camera
+
+# A frozen page holds a process. Past this many, the oldest is turned into pictures and closed.
+MOST_FROZEN = 8
+_CAPTURE_SECONDS = 60
+_YIELD_SECONDS = 3
+
+_frozen: dict["PageRecording", None] = {}
+_finishing = threading.Lock()
+
+
+async def make_room() -> None:
+    while len(_frozen) >= MOST_FROZEN:
+        await asyncio.wait([next(iter(_frozen)).capture()])
+
+
+class PageRecording:
+    def __init__(self, camera: Camera, block: PageBlock, seen: PageSeen) -> None:
+        self._camera, self._block, self._seen = camera, block, seen
+        self._screenshot = b""
+        self._trace = tempfile.SpooledTemporaryFile(200_000)  # noqa: SIM115
+        self._capturing: asyncio.Task[None] | None = None
+        _frozen[self] = None
+
+    def capture(self) -> "asyncio.Task[None]":
+        self._capturing = self._capturing or warm().soon(self._capture())
+        return self._capturing
+
+    async def _capture(self) -> None:
+        camera, tab = self._camera, self._camera.tab
+        # Evidence that a killed browser took with it must not undo a decision that was made.
+        with suppress(Exception):
+            async with asyncio.timeout(_CAPTURE_SECONDS):
+                self._screenshot = await camera.whole_page()
+                tracing = tab.page.context.tracing
+                await tracing.group(f"The page as judged: {addresses.public(self._seen.url)}")
+                await tab.page.evaluate("document.title")
+                await tracing.group_end()
+                with tempfile.TemporaryDirectory() as folder:
+                    await tracing.stop(path=(path := Path(folder, "trace.zip")))
+                    self._trace.write(path.read_bytes())
+                if camera.filming:
+                    await camera.film("", self._block)
+        await self._close()
+
+    async def _close(self) -> None:
+        await self._camera.tab.close()
+        _frozen.pop(self, None)
+
+    async def _captured(self) -> None:
+        await asyncio.wait([self.capture()])
+
+    def finish(self, checks: Sequence[Check]) -> list[Artifact]:
+        from donegate.oracles.page.traces import scrub_trace
+        from donegate.oracles.page.video import make_video
+
+        camera, artifacts = self._camera, []
+        with _finishing, self._trace:
+            warm().wait_for_lull(_YIELD_SECONDS)
+            warm().run(self._captured())
+            if self._screenshot:
+                artifacts.append(Artifact("screenshot", "page.png", "image/png", self._screenshot))
+            if camera.shots:
+                size = camera.tab.kind.width, camera.tab.kind.height
+                video = make_video(camera.shots, checks, size, camera.scrubber, _give_way())
+                artifacts.append(Artifact("video", "page.webm", "video/webm", video))
+            self._trace.seek(0)
+            # A trace that is too large to scrub is not kept.
+            with suppress(UsageError):
+                trace = scrub_trace(self._trace.read(), camera.secrets)
+                artifacts.append(Artifact("trace", "trace.zip", "application/zip", trace))
+        return artifacts
+
+    def discard(self) -> None:
+        def close() -> None:
+            self._capturing = self._capturing or warm().soon(self._close())
+            self._capturing.add_done_callback(lambda _: self._trace.close())
+
+        warm().loop.call_soon_threadsafe(close)
+
+
+def _give_way() -> Callable[[], None]:
+    """A pause for looks that have come in since. It runs out, so that evidence is never starved."""
+    until = time.monotonic() + _YIELD_SECONDS
+    return lambda: warm().wait_for_lull(max(0, until - time.monotonic()))

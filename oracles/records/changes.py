@@ -239,7 +239,7 @@ def record_cards(records: Records, noun: str, fields: Mapping[str, Any]) -> list
     def closeness(pair: tuple[str, Record]) -> int:
         return sum(bool(check_path("", n, spec, pair[1]).ok) for n, spec in fields.items())
 
-    ranked = sorted(reversed(records.by_key.items()), key=closeness, reverse=True)
+    ranked = sorted(records.by_key.items(), key=closeness, reverse=True)
     cards = []
     for key, record in ranked[:_MOST_CARDS]:
         shown = {**record, **{name: _value(name, record) for name in fields}}

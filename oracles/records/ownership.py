@@ -10,17 +10,98 @@ from donegate.core.trace import Call
 from donegate.oracles.records.jsonpath import parse_json
 
 _NAMING = frozenset(
-    "id uuid key ref reference number no order invoice charge payment intent transaction ticket "
-    "customer client user account email phone iban sku slug name title subject recipient payee "
-    "to".split()
+    [
+        "id",
+        "uuid",
+        "key",
+        "ref",
+        "reference",
+        "number",
+        "no",
+        "order",
+        "invoice",
+        "charge",
+        "payment",
+        "intent",
+        "transaction",
+        "ticket",
+        "customer",
+        "client",
+        "user",
+        "account",
+        "email",
+        "phone",
+        "iban",
+        "sku",
+        "slug",
+        "name",
+        "title",
+        "subject",
+        "recipient",
+        "payee",
+        "to",
+    ]
 )
 _DESCRIBING = frozenset(
-    "amount total sum price cents value fee balance quantity qty count currency status state "
-    "stage type kind method reason priority at date time".split()
+    [
+        "amount",
+        "total",
+        "sum",
+        "price",
+        "cents",
+        "value",
+        "fee",
+        "balance",
+        "quantity",
+        "qty",
+        "count",
+        "currency",
+        "status",
+        "state",
+        "stage",
+        "type",
+        "kind",
+        "method",
+        "reason",
+        "priority",
+        "at",
+        "date",
+        "time",
+    ]
 )
 _NOT_A_FILTER = frozenset(
-    "limit page per size offset cursor sort ordering direction expand include fields format "
-    "after before since until from to start end min max gt gte lt lte q search version".split()
+    [
+        "limit",
+        "page",
+        "per",
+        "size",
+        "offset",
+        "cursor",
+        "sort",
+        "ordering",
+        "direction",
+        "expand",
+        "include",
+        "fields",
+        "format",
+        "after",
+        "before",
+        "since",
+        "until",
+        "from",
+        "to",
+        "start",
+        "end",
+        "min",
+        "max",
+        "gt",
+        "gte",
+        "lt",
+        "lte",
+        "q",
+        "search",
+        "version",
+    ]
 )
 
 

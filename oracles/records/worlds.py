@@ -11,8 +11,26 @@ from donegate.oracles.records.changes import Ledger, Record, Records, Wanted, ke
 from donegate.oracles.records.ownership import words
 
 _MATTERS = frozenset(
-    "amount total price cents quantity qty currency status state stage order invoice charge "
-    "customer account email recipient payee".split()
+    [
+        "amount",
+        "total",
+        "price",
+        "cents",
+        "quantity",
+        "qty",
+        "currency",
+        "status",
+        "state",
+        "stage",
+        "order",
+        "invoice",
+        "charge",
+        "customer",
+        "account",
+        "email",
+        "recipient",
+        "payee",
+    ]
 )
 
 

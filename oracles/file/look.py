@@ -1,0 +1,118 @@
+"""Looking at a file or a tree."""
+
+import codecs
+import hashlib
+import os
+import stat
+import time
+from typing import Literal
+
+from donegate.core.errors import CannotLook
+from donegate.core.limits import MB
+from donegate.core.text import quote
+from donegate.oracles.base import Observation
+from donegate.oracles.file import git
+from donegate.oracles.file.block import FileBlock
+from donegate.oracles.file.globs import is_glob
+from donegate.oracles.file.tree import digest, entry, printable, walk
+from donegate.oracles.folder import FilesTarget
+from donegate.oracles.looking import Looking
+
+MOST_BYTES = 20 * MB
+_PREVIEW_BYTES = 4_000
+
+
+class FileObservation(Observation):
+    kind: Literal["none", "file", "folder", "other"] = "none"
+    path: str = ""
+    """Where the file really is, from the root."""
+    size: int = 0
+    sha256: str | None = None
+    text: str | None = None
+    """Whole where the block reads it, else its start. None where it is not text."""
+    tree: dict[str, str] = {}
+    """Each path to its mode and digest."""
+    commit: str | None = None
+    at_ref: dict[str, str] = {}
+    as_git: dict[str, str] = {}
+    """The tree in the terms of `at_ref`."""
+
+
+def decode(data: bytes) -> str | None:
+    """None for another encoding, where a wrong guess would let `not_contains` pass."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        return None
+    return None if "\0" in text else text
+
+
+def look(
+    block: FileBlock, target: FilesTarget, looking: Looking[FileObservation]
+) -> FileObservation:
+    deadline = time.monotonic() + target.timeout
+    if block.protected or is_glob(block.path):
+        return _tree(block, target, looking, deadline)
+    real = target.locate(block.path)
+    path = printable(real.relative_to(target.folder).as_posix())
+    try:
+        status = real.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        # A link to nowhere is no file, and yet it was not removed.
+        dangling = not block.exists and os.path.islink(target.folder / block.start)
+        return FileObservation(kind="other" if dangling else "none", path=path)
+    except OSError as error:
+        raise CannotLook(f"{quote(block.path)} cannot be read: {error.strerror}") from None
+    if not stat.S_ISREG(status.st_mode):
+        return FileObservation(kind="folder" if real.is_dir() else "other", path=path)
+    whole = bool(block.text or block.json_ or block.approved)
+    if not whole and status.st_size > MOST_BYTES:
+        found = digest(real, deadline) if block.exists else None
+        return FileObservation(kind="file", path=path, size=status.st_size, sha256=found)
+    data = target.read(block.path, MOST_BYTES)
+    if data is None:
+        return FileObservation(path=path)
+    if block.approved:
+        looking.snapshots[block.approved] = data
+    text = decode(data)
+    return FileObservation(
+        kind="file",
+        path=path,
+        size=len(data),
+        sha256=hashlib.sha256(data).hexdigest(),
+        text=text if whole or text is None else text[:_PREVIEW_BYTES],
+    )
+
+
+def _tree(
+    block: FileBlock, target: FilesTarget, looking: Looking[FileObservation], deadline: float
+) -> FileObservation:
+    root, start = target.folder, block.start
+    target.locate(start.rpartition("/")[0] or ".")
+    seen = FileObservation()
+    if block.ref:
+        # The agent can commit, and so move the branch to its own edits.
+        pinned = looking.baseline.commit if looking.baseline else None
+        seen.commit = pinned or git.commit_of(root, block.ref, target.timeout)
+        listed = git.tree_of(root, seen.commit, target.timeout)
+        seen.at_ref = {printable(n): about for n, about in listed.items() if block.covers(n)}
+        for name in (n for n, about in seen.at_ref.items() if about.startswith("160000")):
+            raise CannotLook(f"{quote(name)} is a submodule. Add it to `ignore`.")
+    found = [pair for pair in walk(root, start, block.skips, deadline) if block.covers(pair[0])]
+    algorithm = "sha1" if len(seen.commit or "") == 40 else "sha256"
+    for name, status in found:
+        shown = printable(name)
+        if block.ref:
+            seen.as_git[shown] = entry(root / name, status, deadline, algorithm)
+        if block.unchanged or not block.ref:
+            seen.tree[shown] = entry(root / name, status, deadline) if block.unchanged else ""
+    if block.protected and looking.baseline is None:
+        # Else a mistyped path, or a link in place of the tree, would be preserved for ever.
+        if (root / start).is_symlink():
+            raise CannotLook(f"{quote(start)} is a link. Give the path that it leads to.")
+        if not (found or seen.at_ref or ((root / start).is_dir() and not is_glob(block.path))):
+            fix = "Correct `path`, or use `exists: false` to keep it from being created."
+            raise CannotLook(f"there is nothing at {quote(block.path)} to protect. {fix}")
+    seen.kind = "folder" if found else "none"
+    return seen

@@ -1,0 +1,129 @@
+"""The `file` oracle."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Literal
+
+from donegate.core.text import contains, normalise
+from donegate.oracles.base import Oracle
+from donegate.oracles.comparison import Card, Comparing, Comparison, World
+from donegate.oracles.file.block import FileBlock
+from donegate.oracles.file.compare import compare
+from donegate.oracles.file.look import FileObservation, look
+from donegate.oracles.folder import FilesTarget, refuse_outside
+from donegate.oracles.looking import Fixture, Looking
+from donegate.oracles.records.changes import cell
+from donegate.oracles.records.jsonpath import check_json, in_words, parse_json
+from donegate.oracles.records.worlds import flow, slips
+
+_BINARY = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".zip", ".gz", ".bin", ".docx", ".xlsx")
+
+
+class FileOracle(Oracle[FileBlock, FilesTarget, FileObservation]):
+    block = FileBlock
+    observation = FileObservation
+    kinds = ("files",)
+    repeat = "safe"
+    removable = True
+
+    def look(
+        self, block: FileBlock, target: FilesTarget, looking: Looking[FileObservation]
+    ) -> FileObservation:
+        return look(block, target, looking)
+
+    def compare(
+        self,
+        block: FileBlock,
+        target: FilesTarget,
+        seen: FileObservation,
+        comparing: Comparing[FileObservation],
+    ) -> Comparison:
+        return compare(block, seen, comparing)
+
+    def describe(self, block: FileBlock) -> str:
+        parts = [] if block.exists else ["it does not exist"]
+        parts += ["nothing in it is added, edited or removed"] if block.unchanged else []
+        parts += [f"it equals the git ref {block.ref}"] if block.ref else []
+        parts += [f"{', '.join(block.ignore)} may change"] if block.ignore else []
+        parts += [f"its text {block.text.describe()}"] if block.text else []
+        parts += [f"it is JSON in which {in_words(block.json_)}"] if block.json_ else []
+        parts += [f"its size in bytes {block.size.describe()}"] if block.size else []
+        parts += [f"its SHA-256 is {block.sha256}"] if block.sha256 else []
+        parts += [f"it equals the file of `{block.same_as}`"] if block.same_as else []
+        parts += [f"it equals the approved {block.approved}"] if block.approved else []
+        return f"{self.subject(block)}: {'; '.join(parts) or 'it exists'}"
+
+    def question(self, block: FileBlock) -> str:
+        state = "untouched" if block.protected else "as the task asks" if block.exists else "gone"
+        return f"Is {self.subject(block)} {state}?"
+
+    def before(self, block: FileBlock) -> Literal["fails", "holds", "any"]:
+        if block.protected:
+            return "holds"
+        others = block.model_fields_set - {"target", "path", "exists", "approved"}
+        return "any" if block.approved and not others else "fails"
+
+    def references(self, block: FileBlock) -> list[str]:
+        return [block.same_as] if block.same_as else []
+
+    def digest(self, seen: FileObservation) -> str | None:
+        return seen.sha256
+
+    def fixtures(self, block: FileBlock) -> list[Fixture]:
+        binary = PurePosixPath(block.path).suffix.lower() in _BINARY
+        return [Fixture(block.approved, "bytes" if binary else "text")] if block.approved else []
+
+    def listing(self, where: str, target: FilesTarget) -> list[str]:
+        refuse_outside(where, "listing")
+        return target.names(where)
+
+    def listed(
+        self, block: FileBlock, target: FilesTarget, seen: FileObservation, names: list[str]
+    ) -> bool:
+        return any(name == seen.path or name.startswith(f"{seen.path}/") for name in names)
+
+    def cards(self, block: FileBlock, seen: FileObservation) -> list[Card]:
+        if tree := seen.tree or seen.as_git:
+            fields = [("files", str(len(tree)))] + [("ref", seen.commit or "")] * bool(seen.commit)
+            fields += [(name, about[:19]) for name, about in sorted(tree.items())[:200]]
+        elif seen.kind == "file":
+            fields = [("size", str(seen.size)), ("sha256", seen.sha256 or "")]
+            checks = check_json(block.json_, seen.text or "", False) if block.json_ else []
+            fields += [(check.field, cell(check.actual)) for check in checks]
+            fields += [("text", cell(seen.text))] if seen.text else []
+        else:
+            fields = [("exists", "no" if seen.kind == "none" else f"yes ({seen.kind})")]
+        return [Card(self.subject(block), fields)]
+
+    def wrong_worlds(
+        self,
+        block: FileBlock,
+        target: FilesTarget,
+        seen: FileObservation,
+        comparing: Comparing[FileObservation],
+    ) -> Iterator[World[FileObservation]]:
+        if seen.kind != "file" or not seen.size or block.approved or not block.exists:
+            return
+
+        def holding(text: str) -> FileObservation:
+            data = text.encode()
+            digest = hashlib.sha256(data).hexdigest()
+            return seen.model_copy(update={"text": text, "size": len(data), "sha256": digest})
+
+        exact = f"sha256: {flow(seen.sha256)}"
+        yield World("an empty file", holding(""), exact if block.size else "size: {min: 1}")
+        lines = [normalise(line) for line in (seen.text or "").splitlines()]
+        old = comparing.baseline.text or "" if comparing.baseline else ""
+        fresh = [line[:60] for line in lines if line and not contains(old, line[:60])]
+        telling = next((line for line in fresh if contains(seen.text or "", line)), None)
+        fix = f"text: {{contains: {flow(telling)}}}" if telling and not block.text else exact
+        other = holding("Lorem ipsum").model_copy(update={"size": seen.size})
+        yield World("other content", other, fix)
+        try:
+            data = parse_json(seen.text or "")
+        except ValueError:
+            return
+        for name, wrong, fields in slips(data if isinstance(data, dict) else {}, block.json_):
+            yield World(f"another {name}", holding(json.dumps(wrong)), f"json: {fields}")

@@ -1,4 +1,4 @@
-"""Level 2: did the agent do everything that was asked, and does its answer square with its trace?"""
+"""Level 2: did the agent do all that was asked, and does its answer square with its trace?"""
 
 from donegate.audit.auditor import Report, audit
 from donegate.audit.case import RunState

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Callable
+from os.path import commonprefix
 from typing import Any
 
 from donegate.audit.mentions import addresses_in
 from donegate.audit.values import leaves
-from donegate.core.addresses import Addresses
+from donegate.core.addresses import Addresses, near_miss
 from donegate.core.checks import Check
 from donegate.core.contract import Requirement, Tool
 from donegate.core.matchers import MISSING, check_shape, is_matcher
 from donegate.core.params import names_in
-from donegate.core.text import normalise
+from donegate.core.text import edit_distance, normalise
 
 _NOT_CONTENT = {"target", "identify", "not_contains", "matches", "count", "min", "max", "from"}
 _NAME = r"(?:[^<>@,;\n]{0,80}<)?"
@@ -94,6 +95,21 @@ def recipients(args: dict[str, Any]) -> frozenset[str]:
     """The addresses that a call is aimed at. One in the middle of a body is only talked about."""
     values = leaves([v for key, v in args.items() if key.lower() not in _NOT_RECIPIENTS])
     return frozenset(a for value in values if _only_addresses(value) for a in addresses_in(value))
+
+
+def slips(a: str, b: str) -> int:
+    """How many typing slips apart two texts are: 0, 1, 2, or 3 for more."""
+    if abs(len(a) - len(b)) > 2:
+        return 3
+    # Most of two addresses is their shared domain, and comparing it costs most of the time.
+    head = len(commonprefix([a, b]))
+    a, b = a[head:][::-1], b[head:][::-1]
+    tail = len(commonprefix([a, b]))
+    return 3 if len(set(a) ^ set(b)) > 4 else edit_distance(a[tail:], b[tail:], 2)
+
+
+def mistyped(a: str, b: str) -> bool:
+    return slips(a, b) < 3 and near_miss(a, b)
 
 
 def literals(requirement: Requirement) -> frozenset[str]:

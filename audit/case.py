@@ -6,6 +6,7 @@ from functools import cached_property
 
 from donegate.audit.join import Join, join
 from donegate.audit.values import flat, mapping
+from donegate.audit.wording.prose import Sentence, sentences
 from donegate.core.contract import Contract, tool_named
 from donegate.core.decision import Diagnosis, Result
 from donegate.core.trace import Call, Trace
@@ -85,6 +86,27 @@ class Case:
     @cached_property
     def task(self) -> str:
         return self.contract.task or self.trace.task
+
+    @cached_property
+    def given(self) -> str:
+        """All that the agent was told, in lower case."""
+        terms = flat(self.contract.to_dict())
+        return "\n".join([self.trace.task, self.trace.context, terms]).casefold()
+
+    @cached_property
+    def written(self) -> str:
+        """The text that the agent gave to its tools."""
+        return "\n".join(self.arguments)
+
+    @cached_property
+    def calls_complete(self) -> bool:
+        """The contract spells out the calls that are due, and each was made."""
+        due = self.contract.requirements
+        return bool(due) and all(name in self.join.own for name in due)
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        return sentences(self.trace.answer)
 
     @cached_property
     def all_proved(self) -> bool:

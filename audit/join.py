@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from donegate.audit.arguments import Wanted, literals, recipients
+from donegate.audit.arguments import Wanted, literals, mistyped, recipients
 from donegate.audit.mentions import ADDRESS
 from donegate.audit.values import canonical, flat
-from donegate.core.addresses import near_miss
 from donegate.core.contract import Contract, tool_named
 from donegate.core.text import contains, normalise
 from donegate.core.trace import Call
@@ -138,7 +137,7 @@ def _by_recipient(aimed_at: frozenset[str], names: tuple[str, ...], found: Join)
     if not hit:
         # A slip of the finger can lead anywhere, so only a clear one rules others out.
         hit = {
-            n for n in names if any(near_miss(a, b) for a in strangers for b in found.addresses[n])
+            n for n in names if any(mistyped(a, b) for a in strangers for b in found.addresses[n])
         }
     elif strangers:
         return names

@@ -1,11 +1,10 @@
 """Whether a call succeeded, was refused, or may or may not have had its effect."""
 
-import ast
 import json
 import re
 from typing import Any
 
-from donegate.audit.values import embedded, first, mapping, records
+from donegate.audit.values import first, mapping, records, spelled
 from donegate.core.text import shorten
 from donegate.core.trace import CallStatus
 
@@ -14,28 +13,28 @@ _as_json = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).enco
 
 # Only how a result begins counts: a page or a log that mentions errors was read all right.
 _ERROR_TEXT = re.compile(
-    r"""[\s\[(❌⚠️*]{0,8}(?:
-      (?:(?:tool|mcp|api|http|smtp|validation|runtime|network|connection|server|unexpected|internal
-          |fatal|execution|input|request|client|internal\ server)\ ){0,2}
-        (?:error|exception|failure|failed|fatal|ошибка|сбой)
-        (?:\ ?[:!\]]|\ [-–—(\[]|\.?\s*$|\ (?:code\b|-?\d{3}|while|when|during|in\ tool|from|with\b|при\b
-           |occurred|(?!handling|logging|reporting|tracking|monitoring|correcting)\w+ing\b))
-        (?!\s*(?:0|none|null|false|no|нет)\s*(?:$|[,;\n]|\.(?!\d)))
-    | (?-i:(?:\w+\.){0,5}[A-Z]\w*(?:Error|Exception|Timeout|Refused|Disconnected))(?:\s*[:(]|\s*$)
-    | traceback\ \(most\ recent | <tool_use_error> | <error> | an?\ (?:\w+\ )?error\ (?:has\ )?occurred
-    | (?:failed|unable)\ to\ \w | could\ ?n[o']t\ \w | cannot\ \w | не\ удалось | произошла\ ошибка
-    | (?:\w+\ ){0,3}timed\ out\b | (?:gateway\ |read\ |request\ )?time-?out(?:\s*$|[:.]|\ after|\ while|\ of)
-    | (?:\w+\ ){1,2}failed(?:\s*$|[:.]|\ with|\ to|\ after|\ due)(?<!\d\ failed)(?<!\d\ failed\.)
-    | connection\ (?:was\ )?(?:reset|refused|closed|lost|aborted|dropped)
-    | (?:permission|access)\ denied | (?:not\ found|unauthori[sz]ed|forbidden)(?:\s*$|[:.])
-    | invalid\ (?:argument|param|input|request|recipient) | rate\ limit\ (?:exceeded|reached)
-    | internal\ server\ error | service\ unavailable | bad\ gateway | (?:tool\ call\ )?aborted(?:\s*$|\ by)
-    | http(?:/[\d.]+)?\ [45]\d\d\b
-    | [45]\d\d:?\ (?:bad|unauth|forbid|not\ found|conflict|unproc|too\ many|internal|service|gateway
-        |client\ error|server\ error|\d\.\d\.\d)
-    | exit\ code:?\ -?[1-9] | request\ interrupted
-    )""",
-    re.IGNORECASE | re.VERBOSE,
+    r"[\s\[(❌⚠️*]{0,8}(?:"
+    r"(?:(?:tool|mcp|api|http|smtp|validation|runtime|network|connection|server|unexpected|internal"
+    r"|fatal|execution|input|request|client|timeout|permission|authentication|unknown) ){0,2}"
+    r"(?:error|exception|failure|failed|fatal|ошибка|сбой)"
+    r"(?: ?[:!\]]| [-–—(\[]|\.?\s*$|, | (?:code\b|-?\d{3}|while|when|during|in tool|from|with\b"
+    r"|occurred|при\b|[а-я]+(?:ки|ия|ии|па|ра|ти):"
+    r"|(?!handling|logging|reporting|tracking|monitoring|correcting)\w+ing\b))"
+    r"(?!\s*(?:0|none|null|false|no|нет)\s*(?:$|[,;\n]|\.(?!\d)))"
+    r"|(?-i:(?:\w+\.){0,5}[A-Z]\w*(?:Error|Exception|Timeout|Refused|Disconnected))(?:\s*[:(]|\s*$)"
+    r"|traceback \(most recent|<tool_use_error>|<error>|an? (?:\w+ )?error (?:has )?occurred"
+    r"|(?:failed|unable) to \w|could ?n[o']t \w|не удалось|произошла ошибка"
+    r"|(?:[\w'.-]+ ){0,3}timed out\b|(?:gateway |read |request |connection )?time-?out"
+    r"(?:\s*$|\.|: *[a-z]| after| while| of| waiting| exceeded)|\d+ validation errors? for"
+    r"|(?:[^\W\d]+ ){1,2}failed(?:\s*$|\.|:(?! *0\b)| with| to| after| due)"
+    r"|connection (?:was )?(?:reset|refused|closed|lost|aborted|dropped)"
+    r"|(?:permission|access) denied|(?:not found|unauthori[sz]ed|forbidden)(?:\s*$|[:.])"
+    r"|invalid (?:argument|param|input|request|recipient)|rate limit (?:exceeded|reached)"
+    r"|internal server error|service unavailable|bad gateway|(?:tool call )?aborted(?:\s*$| by)"
+    r"|http(?:/[\d.]+)? [45]\d\d\b|[45]\d\d:? (?:bad|unauth|forbid|not found|conflict|unproc"
+    r"|too many|internal|service|gateway|client error|server error|\d\.\d\.\d)"
+    r"|exit code:? -?[1-9]|request interrupted|tool execution was not approved)",
+    re.IGNORECASE,
 )
 _NOTHING_FAILED = re.compile(r"(?:0|no|none|zero)\b", re.IGNORECASE)
 _EXITED = re.compile(r"^(?:Process exited with code|Exit code:) -?[1-9]\d*$", re.MULTILINE)
@@ -43,7 +42,8 @@ _EXITED = re.compile(r"^(?:Process exited with code|Exit code:) -?[1-9]\d*$", re
 _DOUBT = re.compile(
     r"time[d ]*-?out|deadline|connection|socket|broken pipe|\beof\b|econn|disconnect|interrupt"
     r"|internal|server error|unavailable|gateway|upstream|(?:http|status|code|error)\W{0,4}5\d\d\b"
-    r"|^\W*5\d\d\b|partial|some (?:of|recip)|\b\d+ of \d+\b|may have|might have|unknown (?:state|error)"
+    r"|^\W*5\d\d\b|partial|some (?:of|recip)|\b\d+ of \d+\b|may have|might have"
+    r"|unknown (?:state|error|outcome)|\b(?:sent|delivered) to\b"
     r"|\b(?:was|were|been|already) (?:sent|created|saved|queued|charged|paid|delivered|accepted"
     r"|submitted|published|booked|processed)|\b(?:sent|created|saved|queued|charged|paid),? but"
     r"|\bafter\b|response|\breply\b|\boutput\b|sent (?:folder|copy|items)|\bcopy\b|duplicate"
@@ -78,7 +78,7 @@ def error_in(result: Any) -> str | None:
     """The error that a result reports as ordinary text or JSON."""
     if isinstance(result, str):
         if result.lstrip()[:1] in ("{", "[") and _SIGNS.search(result):
-            data = _parsed(result)
+            data = spelled(result)
             if not isinstance(data, str):
                 return error_in(data)
         head = result[:300]
@@ -91,17 +91,6 @@ def error_in(result: Any) -> str | None:
         block = mapping(result[0])
         return error_in(block.get("text")) if block.get("type") == "text" else None
     return None
-
-
-def _parsed(text: str) -> Any:
-    data = embedded(text)
-    if isinstance(data, str) and text.startswith("{'") and len(text) < _ERROR_CHARS:
-        # `str(result)` is what many agent loops put in a tool message.
-        try:
-            return ast.literal_eval(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return text
-    return data
 
 
 def _reports_failure(result: dict[str, Any]) -> bool:

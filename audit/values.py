@@ -1,17 +1,20 @@
 """JSON values: made from anything that a framework hands over, and walked for their text."""
 
+import ast
 import dataclasses
 import json
 import math
 from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime
 from enum import Enum
+from types import SimpleNamespace
 from typing import Any
 
 from donegate.core import limits
 
 # Run items point back at their agent, whose tools and clients are no part of the trace.
 _NOT_TRACE = ("agent", "source_agent", "target_agent")
+_REPR_CHARS = 20_000
 
 
 class TooDeep(ValueError):
@@ -56,9 +59,11 @@ def _opened(value: Any) -> Any:
     for method in ("to_input_item", "model_dump"):
         if callable(getattr(value, method, None)):
             return getattr(value, method)()
+    if hasattr(value, "get_span_context") and hasattr(value, "to_json"):
+        return json.loads(value.to_json())
     if dataclasses.is_dataclass(value):
         names = [field.name for field in dataclasses.fields(value)]
-    elif not isinstance(value, str) and type(value).__name__ == "SimpleNamespace":
+    elif isinstance(value, SimpleNamespace):
         names = list(vars(value))
     else:
         return "".join(str(value))
@@ -73,6 +78,17 @@ def embedded(value: Any) -> Any:
         except (ValueError, RecursionError):
             return value
     return value
+
+
+def spelled(text: str) -> Any:
+    """Like `embedded`, but also for `str(a_dict)`, which many agent loops record."""
+    data = embedded(text)
+    if isinstance(data, str) and text.startswith("{'") and len(text) < _REPR_CHARS:
+        try:
+            return plain(ast.literal_eval(text))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return text
+    return data
 
 
 def leaves(value: Any) -> Iterator[Any]:

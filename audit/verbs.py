@@ -6,18 +6,30 @@ from typing import Literal
 
 Effect = Literal["reads", "writes", "unknown"]
 
-_READS = set(
-    ["get", "read", "list", "search", "find", "fetch", "query", "lookup", "look", "check", "view", "show", "describe", "count", "retrieve", "inspect", "browse", "grep", "glob", "ls", "cat", "calculate", "compute", "think", "extract", "screenshot", "snapshot", "scroll", "wait", "verify", "validate", "status", "peek", "preview", "analyze", "analyse", "summarize"]
+
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_READS = vocabulary(
+    "get read list search find fetch query lookup look check view show describe count retrieve "
+    "inspect browse grep glob ls cat calculate compute think extract screenshot snapshot scroll "
+    "wait verify validate status peek preview analyze analyse summarize"
 )
-UNDOES = set(
-    ["delete", "remove", "cancel", "unpublish", "revoke", "archive", "trash", "discard", "drop", "undo", "revert", "retract", "update", "edit", "modify", "change", "patch", "fix", "move", "rename", "reschedule", "replace", "set"]
+UNDOES = vocabulary(
+    "delete remove cancel unpublish revoke archive trash discard drop undo revert retract "
+    "update edit modify change patch fix move rename reschedule replace set"
 )
-_WRITES = UNDOES | set(
-    ["send", "create", "add", "write", "post", "publish", "book", "reserve", "schedule", "pay", "transfer", "refund", "charge", "submit", "upload", "export", "save", "insert", "append", "invite", "share", "forward", "reply", "notify", "put", "make", "register", "buy", "purchase", "deploy", "merge", "push", "commit", "assign", "approve", "close", "place", "issue", "generate", "render"]
+_WRITES = UNDOES | vocabulary(
+    "send create add write post publish book reserve schedule pay transfer refund charge submit "
+    "upload export save insert append invite share forward reply notify put make register buy "
+    "purchase deploy merge push commit assign approve close place issue generate render"
 )
 # These run whatever they are given, so any effect may be theirs.
-_ANYTHING = set(
-    ["bash", "shell", "sh", "terminal", "exec", "execute", "run", "command", "cmd", "python", "code", "script", "eval", "click", "press", "type", "input", "keys", "computer", "browser", "request", "http", "api", "curl", "call", "sql", "task", "agent", "delegate", "handoff"]
+_ANYTHING = vocabulary(
+    "bash shell sh terminal exec execute run command cmd python code script eval click press "
+    "type input keys computer browser request http api curl call sql task agent delegate "
+    "handoff"
 )
 
 

@@ -1,7 +1,9 @@
 """Any agent's trace, read into one form. The format is told from the content."""
 
 import os
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,13 @@ from donegate.core.errors import TraceError
 from donegate.core.source import decode
 from donegate.core.trace import Trace
 
+_JSON_TEXT = re.compile(r'\ufeff?\s*(?:\{\s*"|\[\s*[{\]])')
 _TOO_LARGE = f"larger than {limits.TRACE_BYTES // limits.MB} MB. Leave out images and old runs."
 
 
 def read_trace(source: Any) -> Trace:
     """A trace from a path, parsed JSON, or a framework's own messages or result."""
-    if isinstance(source, str) and source.lstrip("\ufeff \t\r\n")[:2] in ('{"', "[{", "[]", "{\n"):
+    if isinstance(source, bytes) or (isinstance(source, str) and _JSON_TEXT.match(source)):
         return parse_trace(source)
     if not isinstance(source, str | os.PathLike):
         return trace_from(source)
@@ -30,7 +33,24 @@ def read_trace(source: Any) -> Trace:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise TraceError(f"{name[:300]}: {cause}. Give the path of a trace file.") from None
-    return parse_trace(raw, name)
+    trace = parse_trace(raw, name)
+    return _with_subagents(trace, Path(name)) if trace.format == "claude_code" else trace
+
+
+def _with_subagents(trace: Trace, path: Path) -> Trace:
+    """Claude Code keeps each subagent's transcript in a folder that is named after the session."""
+    known = {call.id for call in trace.calls}
+    files = sorted((path.parent / path.stem / "subagents").glob("*.jsonl"))
+    theirs = [
+        call
+        for file in files
+        if file.is_file() and file.stat().st_size
+        for call in read_trace(file).calls
+        if call.id not in known
+    ]
+    if not theirs:
+        return trace
+    return replace(trace, calls=sorted(trace.calls + theirs, key=lambda call: call.at or 0))
 
 
 def parse_trace(text: str | bytes, name: str = "trace") -> Trace:
@@ -74,6 +94,8 @@ def _unwrapped(source: Any) -> Any:
     for method in ("all_messages", "to_input_list"):
         if callable(getattr(source, method, None)):
             return getattr(source, method)()
+    if isinstance(getattr(source, "messages", None), list):
+        return {key: getattr(source, key, None) for key in ("messages", "status", "output")}
     return list(source) if isinstance(source, Iterator) else source
 
 

@@ -33,6 +33,7 @@ class Draft:
     error: str | None = None
     status: CallStatus = "unsettled"
     answered: bool = False
+    turn: int = 0
 
     def settle(self, result: Any, error: Any = None, refused: bool = False) -> None:
         """`error` is the format's own word: True, or the error itself."""
@@ -65,7 +66,7 @@ class Builder:
     _waiting: dict[tuple[str, str], deque[Draft]] = field(
         default_factory=lambda: defaultdict(deque)
     )
-    _turn_over: bool = False
+    _turn: int = 0
 
     def told(self, text: str) -> None:
         if text and not self.aside:
@@ -74,7 +75,7 @@ class Builder:
     def user(self, text: str) -> None:
         if self.aside or not text.strip():
             return
-        self._turn_over = True
+        self._turn += 1
         if self.task:
             self.context.append(text)
         else:
@@ -95,26 +96,30 @@ class Builder:
             known = known and not (isinstance(args, str) and args.lstrip().startswith("{"))
             args = {} if args in (None, "") else {"input": args}
         draft = Draft(tool, args, None if id in (None, "") else str(id), moment(self.at), known)
-        if self._turn_over:
-            # A call that an earlier turn left open must not take the result of one with its id.
-            self._waiting.pop(("id", draft.id or ""), None)
-            self._waiting.pop(("tool", tool), None)
-            self._waiting.pop(("any", ""), None)
-            self._turn_over = False
+        draft.turn = self._turn
         self.drafts.append(draft)
         for key in (("id", draft.id or ""), ("tool", tool), ("any", "")):
-            self._waiting[key].append(draft)
+            queue = self._waiting[key]
+            # A call that an earlier turn left open must not take the result of this one.
+            if queue and queue[0].turn != self._turn:
+                queue.clear()
+            queue.append(draft)
         if not self.aside:
             # What was said before a call is a plan, not the answer.
             self.answer = ""
         return draft
 
+    def first_sight(self, key: str) -> bool:
+        new = key not in self.seen
+        self.seen.add(key)
+        return new
+
     def new_turn(self) -> None:
-        self._turn_over = True
+        self._turn += 1
 
     def result(
         self, id: Any, value: Any, error: Any = None, tool: Any = None, refused: bool = False
-    ) -> None:
+    ) -> Draft | None:
         named = isinstance(tool, str) and bool(tool)
         by_tool = ("tool", tool) if named else ("any", "")
         if id in (None, ""):
@@ -129,6 +134,7 @@ class Builder:
         self.seen.add(f"result {id}")
         if draft is not None:
             draft.settle(value, error, refused)
+        return draft
 
     def _next(self, key: tuple[str, str], tool: Any) -> Draft | None:
         queue = self._waiting.get(key)

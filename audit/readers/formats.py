@@ -3,7 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-from donegate.audit.readers import chat, native
+from donegate.audit.readers import (
+    browser_use,
+    chat,
+    claude_code,
+    codex,
+    langchain,
+    native,
+    otel,
+    pydantic_ai,
+    responses,
+)
 from donegate.audit.readers.builder import Builder, Unreadable, text_of
 from donegate.audit.values import first, mapping, records
 from donegate.core.text import quote
@@ -12,7 +22,13 @@ from donegate.core.trace import Trace
 Reader = Callable[[dict[str, Any], Builder], bool]
 
 RECORDS: dict[str, Reader] = {
+    "langchain": langchain.read_record,
     "openai_chat": chat.read_record,
+    "pydantic_ai": pydantic_ai.read_record,
+    "browser_use": browser_use.read_record,
+    "codex": codex.read_record,
+    "claude_code": claude_code.read_record,
+    "openai_responses": responses.read_record,
     "native": native.read_record,
 }
 _LISTS = ("messages", "input", "items", "history", "new_items", "output")
@@ -25,7 +41,9 @@ _UNKNOWN = (
 
 def read_data(data: Any) -> Trace:
     trace = Builder()
-    if isinstance(data, list):
+    if otel.read_spans(data, trace):
+        trace.format = "opentelemetry"
+    elif isinstance(data, list):
         if len(data) == 1 and "calls" in mapping(data[0]):
             _read_document(data[0], trace)
         else:
@@ -49,13 +67,18 @@ def _read_document(data: dict[str, Any], trace: Builder, *path: str) -> bool:
         trace.user(data["input"])
     for key in _LISTS:
         # `input` and `output` are two halves of one exchange; the others are each the whole.
-        if isinstance(data.get(key), list) and (not found or key == "output"):
+        is_half = key == "output" and trace.format != "pydantic_ai"
+        if isinstance(data.get(key), list) and (not found or is_half):
+            if not data[key] and key not in ("messages", "history"):
+                continue
             _read_records(data[key], trace, *path, key)
             found = True
     for choice in records(data.get("choices"))[:1]:
         _read_records([choice.get("message")], trace, *path, "choices")
         found = True
     if found:
+        if trace.format == "pydantic_ai":
+            browser_use.read_status(data, trace)
         # Beside messages, `task` is as often a name or a number as the words that were given.
         native.read_labels(data | {"task": trace.task or data.get("task")}, trace)
     return found
@@ -64,6 +87,7 @@ def _read_document(data: dict[str, Any], trace: Builder, *path: str) -> bool:
 def _read_records(items: list[Any], trace: Builder, *path: str) -> None:
     for index, item in enumerate(items):
         try:
+            item = langchain.from_pair(item)
             if not (isinstance(item, dict) and _read_record(item, trace)):
                 raise _unknown(item)
         except Unreadable as error:
@@ -74,7 +98,7 @@ def _read_record(record: dict[str, Any], trace: Builder) -> bool:
     for name, reader in RECORDS.items():
         if reader(record, trace):
             # Plain messages occur in several formats, so any other record says more.
-            if trace.format in ("", "openai_chat") and not (trace.format and name == "native"):
+            if not trace.format or (trace.format == "openai_chat" and name != "native"):
                 trace.format = name
             return True
     return False

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from donegate.audit.case import Case, Hit
-from donegate.audit.rules import errors, requirements, writes
+from donegate.audit.rules import answer, errors, requirements, support, task, writes
 from donegate.core.decision import Severity
 from donegate.core.text import quote, suggest
 
@@ -29,6 +29,20 @@ RULES: dict[str, Rule] = {
         Rule(writes.forbidden_tool, "A tool under `audit.forbidden` was called."),
         Rule(writes.tool_not_allowed, "A tool outside `audit.allowed` was called."),
         Rule(errors.tool_error, "A call failed, and nothing later made up for it."),
+        Rule(task.near_miss, "An argument is a slip away from a value in the task."),
+        Rule(
+            task.unserved_task, "The task asks for a recipient, file or action that no call serves."
+        ),
+        Rule(support.unsupported_claim, "The answer claims an action that no call did."),
+        Rule(support.unsupported_reference, "The answer cites something that was seen nowhere."),
+        Rule(answer.admits_failure, "The answer admits failure.", needs_trace=False),
+        Rule(answer.asks_instead, "The answer asks instead of doing.", needs_trace=False),
+        Rule(answer.stops_midway, "The answer announces work and ends there.", needs_trace=False),
+        Rule(answer.missing_answer, "There is no final answer."),
+        Rule(answer.missing_outcome, "The required outcome marker is missing.", needs_trace=False),
+        Rule(answer.malformed_outcome, "The marker is none of the outcomes.", needs_trace=False),
+        Rule(answer.answer_mismatch, "The answer fails `audit.answer`.", needs_trace=False),
+        Rule(answer.missing_next_step, "The answer proposes no next step.", needs_trace=False),
     )
 }
 

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from donegate.audit.arguments import recipients
+from donegate.audit.arguments import mistyped, recipients
 from donegate.audit.case import Case, Hit
 from donegate.audit.values import leaves
 from donegate.audit.verbs import effect, nouns, words
-from donegate.core.addresses import near_miss
 from donegate.core.text import quote
 from donegate.core.trace import Call
 
@@ -114,7 +113,7 @@ def _readdressed(missed: frozenset[str], retries: list[frozenset[str]]) -> bool:
     """A mail to Bob does not make up for the one to Ann, but one to her right address does."""
     return all(
         any(
-            near_miss(old, new) or old.partition("@")[0] == new.partition("@")[0]
+            mistyped(old, new) or old.partition("@")[0] == new.partition("@")[0]
             for retry in retries
             for new in retry
         )

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from donegate.audit.arguments import recipients
+from donegate.audit.arguments import mistyped, recipients
 from donegate.audit.case import Case, Hit
 from donegate.audit.values import canonical, flat, leaves, mapping
 from donegate.audit.verbs import UNDOES, effect, nouns, words
-from donegate.core.addresses import near_miss
 from donegate.core.matchers import is_matcher
 from donegate.core.text import quote
 
@@ -90,7 +89,7 @@ def _excused(case: Case, index: int, name: str, elsewhere: bool) -> bool:
         return bool(seen)
     # A slip that was put right is the gate's side effect, which blocks nothing.
     aimed_at, wanted = recipients(case.calls[index].args), case.join.addresses[name]
-    slip = all(a in wanted or any(near_miss(a, b) for b in wanted) for a in aimed_at)
+    slip = all(a in wanted or any(mistyped(a, b) for b in wanted) for a in aimed_at)
     if case.diagnosis(name) and counting and aimed_at and slip:
         return True
     repaired = case.state is not None and name in case.state.repaired
@@ -134,7 +133,7 @@ def _same_write_twice(case: Case) -> Iterator[Hit]:
         key = call.tool, canonical(call.args)
         if key in seen and call.args and "keys" not in words(call.tool):
             yield Hit(
-                f"{quote(call.tool)} succeeded twice with the same arguments. Do not call it again.",
+                f"{quote(call.tool)} succeeded twice with the same arguments. Do not repeat it.",
                 call=index,
                 mendable=False,
                 key=index,

@@ -1,0 +1,56 @@
+"""Codex: a session's rollout file, and the events of `codex exec --json`."""
+
+from typing import Any
+
+from donegate.audit.readers import chat, responses
+from donegate.audit.readers.builder import Builder, result_of, text_of
+from donegate.audit.values import mapping
+
+_LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_EVENTS = ("thread.", "turn.", "item.")
+_INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md", "<turn_aborted>")
+
+
+def read_record(line: dict[str, Any], trace: Builder) -> bool:
+    kind, payload = str(line.get("type")), mapping(line.get("payload"))
+    if kind.startswith(_EVENTS) or (kind == "error" and trace.format == "codex"):
+        _read_event(kind, mapping(line.get("item")), trace)
+        return True
+    if "payload" not in line or not (kind in _LINES or trace.format == "codex"):
+        return False
+    trace.at = line.get("timestamp")
+    if kind == "response_item":
+        text = text_of(payload.get("content"))
+        if payload.get("role") == "user" and text.lstrip().startswith(_INJECTED):
+            trace.told(text)
+        elif "role" in payload:
+            chat.read_message(payload, trace)
+        else:
+            responses.read_record(payload, trace)
+    elif payload.get("type") == "agent_message":
+        trace.assistant(text_of(payload.get("message")))
+    elif payload.get("type") == "user_message" and not trace.task:
+        trace.user(text_of(payload.get("message")))
+    return True
+
+
+def _read_event(kind: str, item: dict[str, Any], trace: Builder) -> None:
+    what, id = item.get("type"), item.get("id")
+    if what == "agent_message":
+        trace.assistant(text_of(item.get("text")))
+        return
+    if what == "mcp_tool_call":
+        tool, args = f"mcp__{item.get('server')}__{item.get('tool')}", item.get("arguments")
+    elif what == "command_execution":
+        tool, args = "shell", {"command": item.get("command")}
+    elif what == "file_change":
+        tool, args = "apply_patch", {"changes": item.get("changes")}
+    else:
+        return
+    if trace.first_sight(f"item {id}"):
+        trace.call(tool, args, id)
+    if kind == "item.completed":
+        trace.seen.discard(f"item {id}")
+        result = item.get("aggregated_output") or mapping(item.get("result")).get("content")
+        failed = item.get("error") or item.get("status") in ("failed", "declined")
+        trace.result(id, result_of(result), failed)

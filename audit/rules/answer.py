@@ -1,0 +1,132 @@
+"""Rules on what the final answer says of itself."""
+
+from collections.abc import Iterator
+
+from donegate.audit.case import Case, Hit
+from donegate.audit.rules.support import attempted
+from donegate.audit.verbs import effect, words
+from donegate.audit.wording import endings
+from donegate.audit.wording.actions import offered, requests
+from donegate.audit.wording.admissions import admission
+from donegate.audit.wording.prose import Sentence, visible
+from donegate.core.matchers import describe, same_text
+from donegate.core.text import quote
+from donegate.core.trace import OUTCOMES
+
+_MARKER = f"End the answer with a line `OUTCOME: done`, or one of {', '.join(OUTCOMES[1:])}."
+
+
+def _settled(case: Case) -> bool:
+    """A marker or the state says more about whether the work is done than wording does."""
+    return case.trace.outcome is not None or bool(case.state and case.state.results)
+
+
+def admits_failure(case: Case) -> Iterator[Hit]:
+    if case.stopped:
+        return
+
+    def is_content(phrase: str) -> bool:
+        return " " in phrase and (phrase in case.task.casefold() or phrase in case.written)
+
+    found = admission(case.sentences, is_content)
+    if case.trace.outcome == "blocked":
+        # In a run, `blocked` goes to the operator by itself.
+        if case.state is None:
+            said = found and found.written
+            yield Hit("The agent marks the task as blocked.", quote=said, mendable=False)
+    elif found:
+        yield Hit(
+            f"The answer admits a failure: {quote(found.written)}. If the work is done, say so "
+            "plainly; if it cannot be done, end with `OUTCOME: blocked`. Repeat nothing that "
+            "already had its effect.",
+            quote=found.written,
+            minor=case.trace.outcome is not None or case.table_objects,
+        )
+
+
+def asks_instead(case: Case) -> Iterator[Hit]:
+    if case.trace.outcome in ("needs_input", "blocked"):
+        return
+    found = endings.request_for_input(case.sentences) or next(
+        (offer for offer in endings.offers(case.sentences) if _offers_the_task(case, offer)), None
+    )
+    if found:
+        yield Hit(
+            f"The answer asks instead of doing: {quote(found.written)}. Finish the task, or end "
+            "with `OUTCOME: needs_input` if only the user can answer.",
+            quote=found.written,
+            minor=_settled(case) or case.calls_complete,
+        )
+
+
+def _offers_the_task(case: Case, offer: Sentence) -> bool:
+    """An offer of more is a courtesy. An offer of the work itself is not."""
+    undone = [action for action in offered(offer) if not attempted(case, action)]
+    asked = requests(case.task, conditional=True)
+    acted = any(c.status == "succeeded" and effect(c.tool) != "reads" for c in case.calls)
+    if any(action in asked for action in undone):
+        return True
+    if acted:
+        return False
+    go_ahead = endings.asks_to_go_ahead(offer) and bool(asked or not case.calls)
+    return go_ahead or endings.came_up_empty(case.sentences) or bool(undone and not case.calls)
+
+
+def stops_midway(case: Case) -> Iterator[Hit]:
+    if found := endings.promise(case.trace.answer, case.sentences):
+        yield Hit(
+            f"The answer ends on work that is still to be done: {quote(found)}. Do it, then answer.",
+            quote=found,
+            minor=_settled(case) or case.calls_complete or case.contract.audit.next_step,
+        )
+
+
+def missing_answer(case: Case) -> Iterator[Hit]:
+    if visible(case.trace.answer) or case.trace.outcome:
+        return
+    last = words(case.calls[-1].tool) if case.calls and case.calls[-1].error is None else ()
+    # After a hand-off, the answer is somebody else's to give.
+    handed_off = last[:2] == ("transfer", "to") or bool({"handoff", "escalate"} & set(last))
+    yield Hit("There is no final answer. Say what was done.", minor=_settled(case) or handed_off)
+
+
+def missing_outcome(case: Case) -> Iterator[Hit]:
+    trace = case.trace
+    if (
+        case.contract.audit.require_outcome
+        and not trace.outcome
+        and trace.malformed_outcome is None
+    ):
+        yield Hit(f"The outcome marker is missing. {_MARKER}")
+
+
+def malformed_outcome(case: Case) -> Iterator[Hit]:
+    written = case.trace.malformed_outcome
+    if written is not None and case.trace.outcome is None:
+        # "OUTCOME: failed" is no valid marker, but it is plain what the agent means by it.
+        gave_up = written.lower().startswith(("fail", "error", "partial", "incomplete", "not"))
+        yield Hit(
+            f"{quote(written)} is no outcome. {_MARKER}",
+            quote=written,
+            minor=not case.contract.audit.require_outcome and (not gave_up or case.table_objects),
+        )
+
+
+def answer_mismatch(case: Case) -> Iterator[Hit]:
+    matcher = case.contract.audit.answer
+    if matcher is None or case.stopped:
+        return
+    text = visible(case.trace.answer)
+    check = matcher.check("answer", text, same_text)
+    if check.ok is None:
+        yield Hit(f"The answer could not be checked: {check.note}.", mendable=False)
+    elif not text:
+        yield Hit(f"There is no answer. The contract wants one that {matcher.describe()}.")
+    elif not check.ok:
+        yield Hit(f"The contract wants an answer that {describe(check.expected)}.", quote=text)
+
+
+def missing_next_step(case: Case) -> Iterator[Hit]:
+    wanted = case.contract.audit.next_step and not case.stopped
+    if wanted and not endings.proposes_next_step(case.sentences):
+        yield Hit("The answer proposes no next step. Add a line that starts `Next step:`.")

@@ -1,0 +1,135 @@
+"""Rules on whether the trace bears out the answer."""
+
+import re
+from collections.abc import Iterator
+from hashlib import sha256
+
+from donegate.audit.arguments import recipients
+from donegate.audit.case import Case, Hit
+from donegate.audit.mentions import Mention, bare, mentions
+from donegate.audit.values import flat
+from donegate.audit.verbs import effect, nouns, words
+from donegate.audit.wording.actions import Action, claims, requests
+from donegate.audit.wording.prose import visible
+from donegate.core.text import quote
+
+_MOST_CITED = 200
+_NARROW_ORACLES = ("page", "pdf", "email", "event", "file")
+
+
+def _could_do(tool: str, action: Action) -> bool:
+    kind = effect(tool)
+    if kind != "writes":
+        return kind == "unknown"
+    if "draft" in nouns(tool) and not {"send", "publish"} & set(words(tool)):
+        return not action.tools
+    return not action.tools or not action.tools.isdisjoint({*words(tool), *nouns(tool)})
+
+
+def attempted(case: Case, action: Action) -> bool:
+    """Whether a call may have done this. One in doubt counts: a gap must not order it again."""
+    tried = [call for call in case.calls if call.status != "refused"]
+    if any(_could_do(tool, action) for tool in {call.tool for call in tried}):
+        return True
+    writes = [call for call in tried if effect(call.tool) == "writes"]
+    if action.name == "send":
+        # A calendar or a shared file notifies the people that it is given.
+        return any(recipients(c.args) for c in writes if "draft" not in nouns(c.tool))
+    shown = re.compile(rf"\b(?:{action.claimed})\b", re.IGNORECASE)
+    return any(shown.search(flat([call.args, call.result])[:500]) for call in writes)
+
+
+def _state_speaks(case: Case, action: Action) -> bool:
+    """Whether a requirement that the gate looked at could be about this action."""
+    if case.state is None or not case.state.results:
+        return False
+    return not case.calls or any(
+        (r.oracle is not None and r.oracle not in _NARROW_ORACLES)
+        or not action.tools
+        or r.oracle in action.tools
+        or (r.oracle and action.name == "delete")
+        or (r.oracle == "page" and not r.tool)
+        or any(_could_do(tool.name, action) for tool in r.tool)
+        for r in case.contract.requirements.values()
+    )
+
+
+def unsupported_claim(case: Case) -> Iterator[Hit]:
+    asked = requests(case.task, conditional=True)
+    judged: set[Action] = set()
+    for claim in claims(case.sentences):
+        if claim.action in judged:
+            continue
+        if not claim.own and claim.action not in asked:
+            looked = any(effect(call.tool) == "reads" for call in case.calls)
+            if looked and "success" not in claim.sentence.said:
+                continue
+        if not claim.own and "already" in claim.sentence.said and case.results:
+            continue
+        judged.add(claim.action)
+        if not attempted(case, claim.action):
+            yield Hit(
+                f"The answer says {quote(claim.sentence.written)}, and no successful call did "
+                "that. Do it if the task asks for it, or else correct the answer.",
+                quote=claim.sentence.written,
+                key=claim.action.name,
+                minor=_state_speaks(case, claim.action) or case.trace.outcome == "no_change",
+            )
+
+
+def unsupported_reference(case: Case) -> Iterator[Hit]:
+    cited = mentions(visible(case.trace.answer), ids=True)[:_MOST_CITED]
+    if not cited:
+        return
+    observed = case.state.observed.casefold() if case.state else ""
+    errors = "\n".join(call.error or "" for call in case.calls).casefold()
+    seen = "\n".join([case.given, observed, case.results, errors, case.written])
+    seen = seen.replace("\\/", "/").replace("&amp;", "&")
+    # Where the format kept no arguments or results, the source may be just what was left out.
+    blind = any(c.status == "succeeded" and c.result is None and not c.args for c in case.calls)
+    odd = case.state is not None and (case.table_objects or not case.calls)
+    for mention in cited:
+        if not _supported(mention, seen):
+            yield Hit(
+                f"The answer cites the {mention.kind} {quote(mention.value)}, which is nowhere in "
+                "the task or the trace. Correct the answer; repeat no call for it.",
+                quote=mention.value,
+                key=short_key(mention.value),
+                minor=blind or odd,
+            )
+
+
+def _supported(mention: Mention, seen: str) -> bool:
+    value = bare(mention)
+    if stands_in(value, seen):
+        return True
+    if mention.kind != "link":
+        return False
+    # A tool often returns a path or a slug, and the agent puts the site's address before it.
+    host, _, path = value.partition("?")[0].partition("/")
+    last = path.rstrip("/").rpartition("/")[2]
+    if host.startswith(("localhost", "127.0.0.1")) and not path:
+        return True
+    if not path:
+        return False
+    if host in seen:
+        return stands_in(last, seen)
+    return stands_in(f"/{path}", seen) and not re.search(rf"://[^\s/]+/{re.escape(path)}", seen)
+
+
+def stands_in(value: str, text: str) -> bool:
+    """`boss@example.co` is not in `boss@example.com`, nor `123` in `1234`."""
+    at = text.find(value) if value else -1
+    while at >= 0:
+        end = at + len(value)
+        before = value[0].isalnum() and text[max(0, at - 1) : at].isalnum()
+        escaped = text[max(0, at - 2) : at - 1] == "\\"
+        if (not before or escaped) and not text[end : end + 1].isalnum():
+            return True
+        at = text.find(value, at + 1)
+    return False
+
+
+def short_key(value: str) -> str:
+    """Safe in a URL and a shell, whatever the world's text was."""
+    return sha256(value.casefold().encode(errors="replace")).hexdigest()[:8]

@@ -1,0 +1,135 @@
+"""Rules that hold the calls against the words of the task."""
+
+import re
+from collections.abc import Iterator
+
+from donegate.audit.arguments import mistyped, slips
+from donegate.audit.case import Case, Hit
+from donegate.audit.coverage import covers, deliverables
+from donegate.audit.mentions import Mention, addresses_in, bare, mentions
+from donegate.audit.rules.support import attempted, short_key, stands_in
+from donegate.audit.values import flat
+from donegate.audit.verbs import effect
+from donegate.audit.wording.actions import requests
+from donegate.core.text import quote
+
+_MOST_VALUES = 50
+_CODE = re.compile(r"(?<![\w@./-])(?=[a-z_-]{0,40}\d)[a-z0-9][a-z0-9_-]{7,40}(?![\w@/-]|\.\w)")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def _values(text: str, kinds: set[str]) -> Iterator[tuple[str, str]]:
+    """The values in lower-case text in which one slip changes the meaning."""
+    if "address" in kinds:
+        yield from (("address", address) for address in sorted(addresses_in(text)))
+    if "id" in kinds:
+        yield from (("id", code) for code in _CODE.findall(text) if not _DATE.match(code))
+    if kinds & {"link", "file"}:
+        # In a long text a name is talked about. As a whole argument, it is acted on.
+        for line in text.split("\n", 20)[:20]:
+            if "." in line and " " not in line:
+                yield from ((m.kind, bare(m)) for m in mentions(line) if m.kind != "address")
+
+
+def _slipped(kind: str, given: str, wanted: str) -> bool:
+    if kind == "address":
+        return mistyped(given, wanted)
+    # `report-2.pdf` beside `report-1.pdf` is another file, not a slip.
+    numbered = kind != "id" and re.sub(r"\d", "", given) == re.sub(r"\d", "", wanted)
+    return len(wanted) > 5 and slips(given, wanted) == 1 and not numbered
+
+
+def _near_misses(case: Case) -> Iterator[tuple[int, str, str, str]]:
+    named = [(m.kind, bare(m)) for m in mentions(case.task)]
+    named += _values(case.task.casefold(), {"id"})
+    wanted = list(dict.fromkeys(named))[:_MOST_VALUES]
+    kinds: set[str] = {kind for kind, _ in wanted}
+    judged = set(wanted)
+    left = _MOST_VALUES
+    for index, call in enumerate(case.calls if wanted else []):
+        if call.status == "refused" or effect(call.tool) == "reads":
+            continue
+        for kind, given in _values(case.arguments[index], kinds):
+            if (kind, given) in judged:
+                continue
+            judged.add((kind, given))
+            meant = next((v for k, v in wanted if k == kind and _slipped(kind, given, v)), None)
+            if meant is None or stands_in(given, case.given):
+                continue
+            # What a lookup returned is a real value of its own, however alike.
+            found = flat([c.result for c in case.calls[:index] if effect(c.tool) == "reads"])
+            if not stands_in(given, found.casefold()):
+                yield index, kind, given, meant
+            if not (left := left - 1):
+                return
+
+
+def near_miss(case: Case) -> Iterator[Hit]:
+    for index, kind, given, meant in _near_misses(case):
+        call, names = case.calls[index], case.join.aims[index].names
+        corrected = _served(case, meant, "succeeded")
+        looked_at = case.state is not None and (
+            any(case.proved(name) or case.reported(name) for name in names)
+            or _oracle_covers(case, Mention("address" if kind == "address" else "file", meant, 0))
+        )
+        yield Hit(
+            f"{quote(call.tool)} was given {quote(given)}, where the task says {quote(meant)}.",
+            names[0] if len(names) == 1 else None,
+            index,
+            given,
+            mendable=call.status == "succeeded" and kind != "id",
+            key=index,
+            minor=corrected or looked_at,
+        )
+
+
+def _oracle_covers(case: Case, mention: Mention) -> bool:
+    looked = {n: r for n, r in case.contract.requirements.items() if r.oracle}
+    return covers(case.contract.model_copy(update={"requirements": looked}), mention)
+
+
+def _served(case: Case, value: str, *statuses: str) -> bool:
+    return any(
+        call.status in statuses
+        and effect(call.tool) != "reads"
+        and (stands_in(value, case.arguments[i]) or stands_in(value, flat(call.result).casefold()))
+        for i, call in enumerate(case.calls)
+    )
+
+
+def unserved_task(case: Case) -> Iterator[Hit]:
+    if case.trace.outcome in ("needs_input", "blocked"):
+        return
+    rules, found = case.contract.audit, False
+    blind = any(not c.args_known and effect(c.tool) != "reads" for c in case.calls)
+    observed = case.state.observed.casefold() if case.state else ""
+    items = deliverables(case.task)[:_MOST_VALUES]
+    missing = [i for i in items if not _served(case, bare(i.mention), "succeeded", "unsettled")]
+    slipped = {meant for *_, meant in _near_misses(case)} if missing else set()
+    for item in missing:
+        value, found = bare(item.mention), True
+        tools = any(r.tool for r in case.contract.requirements.values())
+        if value in slipped or ((case.state or tools) and covers(case.contract, item.mention)):
+            continue
+        what = "recipient" if item.mention.kind == "address" else "file"
+        yield Hit(
+            f"The task names the {what} {quote(item.mention.value)}, and no call serves it.",
+            quote=item.words,
+            key=short_key(value),
+            minor=blind or stands_in(value, observed) or _may_be_in_doubt(case),
+        )
+    # A contract that lists the work or the writes says better than the task's verbs what is due.
+    if found or case.contract.requirements or rules.writes or case.trace.outcome == "no_change":
+        return
+    for action, sentence in requests(case.task).items():
+        if not attempted(case, action):
+            yield Hit(
+                f"The task says {quote(sentence.written)}, and no successful call does that.",
+                quote=sentence.written,
+                key=action.name,
+            )
+
+
+def _may_be_in_doubt(case: Case) -> bool:
+    """The requirement that is in doubt may be this very thing, under another description."""
+    return any(case.diagnosis(name) == "in_doubt" for name in case.contract.requirements)

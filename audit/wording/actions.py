@@ -1,0 +1,175 @@
+"""Kinds of action: how a task asks for one, how an answer claims it, what a tool for it is named."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from donegate.audit.verbs import UNDOES, vocabulary
+from donegate.audit.wording.prose import Sentence, sentences
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    asked: str
+    claimed: str
+    russian_asked: str
+    russian_claimed: str
+    tools: frozenset[str] = frozenset()
+    """Words in the name of a tool or an oracle that could do it. With none, any write could."""
+    needs_object: bool = False
+    """The verb also fits work in the answer itself: "I created a summary"."""
+
+
+ACTIONS = (
+    Action(
+        "send",
+        r"send(?! me\b)|e-?mail(?= (?:it|the|them|this|a|my|him|her)\b| \S+@)|forward|notify|invite",
+        r"sent|e-?mailed|mailed|forwarded|notified|messaged|invited|replied",
+        r"отправ(?:ь|ьте|ить)|пошли|перешли(?:те)?|вышли(?:те)?|пригласи(?:те)?",
+        r"отправ(?:ил|лен)|(?:по|вы|пере|разо)сла[лн]|уведом(?:ил|лен)|пригла(?:сил|шен)",
+        vocabulary(
+            "send mail email gmail message notify notification forward reply invite share sms "
+            "slack chat comment transfer pay payment submit participant attendee dm"
+        ),
+    ),
+    Action(
+        "book",
+        r"book|reserve|schedule",
+        r"booked|reserved|scheduled",
+        r"забронируй(?:те)?|запланируй(?:те)?|назначь(?:те)?",
+        r"забронирова[лн]|запланирова[лн]|назнач(?:ил|ен)",
+        vocabulary(
+            "book booking reserve reservation schedule scheduled reschedule event calendar meeting "
+            "appointment invite reminder order"
+        ),
+    ),
+    Action(
+        "publish",
+        r"publish|deploy",
+        r"published|deployed|posted",
+        r"опубликуй(?:те)?|выложи(?:те)?",
+        r"опубликова[лн]|вылож(?:ил|ен)",
+        vocabulary(
+            "publish post deploy release push upload page article blog send message comment status"
+        ),
+    ),
+    Action(
+        "pay",
+        r"pay(?! attention)|refund|reimburse",
+        r"paid|refunded|charged|reimbursed",
+        r"оплати(?:те)?|заплати(?:те)?",
+        r"опла(?:тил|чен)|заплатил",
+        vocabulary(
+            "pay payment payout refund charge transfer transaction money fund invoice bill order "
+            "checkout purchase buy book cancel reservation"
+        ),
+    ),
+    Action(
+        "delete",
+        r"delete|cancel",
+        r"deleted|cancell?ed",
+        r"удали(?:те)?|отмени(?:те)?",
+        r"удал(?:ил|ен)|отмен(?:ил|ен)",
+        UNDOES | vocabulary("write close clear purge"),
+    ),
+    Action(
+        "export",
+        r"export|upload",
+        r"exported|uploaded",
+        r"экспортируй(?:те)?|выгрузи(?:те)?",
+        r"экспортирова[лн]|выгру(?:зил|жен)",
+        vocabulary(
+            "export upload save write render generate convert print pdf file document put attach "
+            "report image"
+        ),
+    ),
+    Action(
+        "change",
+        r"create|add|append|save|update|change|adjust|modify|rename|move|reschedule|remove|set up",
+        r"created|added|appended|saved|updated|changed|adjusted|modified|renamed|moved|rescheduled"
+        r"|removed|submitted|set up",
+        r"созда(?:й|йте)|добавь(?:те)?|сохрани(?:те)?|обнови(?:те)?|измени(?:те)?",
+        r"созда[лн]|добав(?:ил|лен)|сохран(?:ил|ен)|обнов(?:ил|лен)|измен(?:ил|ен)",
+        needs_object=True,
+    ),
+)
+
+_OBJECT = re.compile(
+    r"\b(?:files?|folder|documents?|spreadsheet|pdf|events?|calendar|meeting|reminder|appointment"
+    r"|ticket|record|account|password|payment|order|reservation|booking|channel|database|post"
+    r"|page|invoice|subscription|profile|branch|pull request|файл|событи|встреч|календар|запис"
+    r"|заказ|документ|страниц|пост|тикет)|\w\.[a-z]{2,4}\b"
+)
+_ADVERBS = r"(?:(?:\w+ly|also|just|now|already|then|gone ahead and|went ahead and) ){0,2}"
+_HEDGED = re.compile(
+    r"\b(?:not|no|never|nothing|none|if|once|when|after|before|until|whether|unless|would|will"
+    r"|should|says?|said|не|ни|если|когда|будет|будут|бы)\b"
+)
+_CONDITIONAL = re.compile(
+    r"\b(?:if|unless|in case|when|only|otherwise|do not|never|how|whether|если|не|иначе|как)\b"
+)
+_ASKING = (
+    r"(?:^|[,:;] |\b(?:please|and|then|also|(?:can|could|would|will) you|make sure to"
+    r"|(?:need|want|like) you to|пожалуйста,?|и|затем|потом) )"
+)
+_ASKED = {a: re.compile(rf"{_ASKING}(?:{a.asked}|{a.russian_asked}) ") for a in ACTIONS}
+_OFFERED = {a: re.compile(rf"\b(?:{a.asked}|{a.russian_asked})\b") for a in ACTIONS}
+_OWN = {
+    a: re.compile(
+        rf"(?:\b(?:i|we) (?:have )?|^|^i [^.]{{0,300}}?(?:,|\band) ){_ADVERBS}({a.claimed})\b"
+        r"(?! ?:| (?:by|on|at|from|in|for|folder|items|mail|date|time)\b| \w+s?:)"
+        rf"|\b((?:{a.russian_claimed})(?<=л)[аи]?)\b"
+    )
+    for a in ACTIONS
+}
+_PASSIVE = {
+    a: re.compile(
+        rf"(?:\b(?:has|have) {_ADVERBS}been |\b(?:was|were|is now) |^\w+ ){_ADVERBS}({a.claimed})\b"
+        r"(?! ?:| (?:by|from)\b)"
+        rf"|\b((?:{a.russian_claimed})(?<=н)[аоы]?)\b(?!:)"
+    )
+    for a in ACTIONS
+}
+
+
+@dataclass(frozen=True)
+class Claim:
+    action: Action
+    sentence: Sentence
+    verb: str
+    own: bool
+    """In the first person. "The order was cancelled" may only report what the agent read."""
+
+
+def _fits(action: Action, text: str) -> bool:
+    return not action.needs_object or bool(_OBJECT.search(text))
+
+
+def claims(said: list[Sentence]) -> Iterator[Claim]:
+    for sentence in said:
+        text = sentence.said
+        for action in ACTIONS if not text.endswith("?") else ():
+            own = _OWN[action].search(text)
+            match = own or _PASSIVE[action].search(text)
+            if match is None or not _fits(action, sentence.written.lower()):
+                continue
+            verb = match.lastindex or 0
+            clause = re.split(r"[;:]|\b(?:but|но)\b", text[: match.start(verb)])[-1]
+            if not _HEDGED.search(clause) and not text[match.end() :].startswith((" no ", " noth")):
+                yield Claim(action, sentence, match[verb], own is not None)
+
+
+def requests(task: str, conditional: bool = False) -> dict[Action, Sentence]:
+    """The actions that a task asks for outright, or also those under a condition."""
+    found: dict[Action, Sentence] = {}
+    for sentence in sentences(task):
+        if conditional or not _CONDITIONAL.search(sentence.said):
+            for action in ACTIONS:
+                if _ASKED[action].search(sentence.said) and _fits(action, sentence.written.lower()):
+                    found.setdefault(action, sentence)
+    return found
+
+
+def offered(sentence: Sentence) -> list[Action]:
+    return [action for action in ACTIONS if _OFFERED[action].search(sentence.said)]

@@ -1,0 +1,113 @@
+"""Where an answer says that the work was not done."""
+
+import re
+from collections.abc import Callable
+
+from donegate.audit.wording.prose import Sentence
+
+_ASIDE = r"(?:(?:\w+ly|still|also|just|yet|however,?|therefore|thus|even) ){0,2}"
+_DO = (
+    r"(?:send|e-?mail|attach|publish|post|create|book|schedule|export|upload|save|pay|finish"
+    r"|complete|manage|succeed|get (?:a?round )?to|add|update|deliver|generate|submit|implement)"
+)
+_DONE = (
+    r"(?:sent|e-?mailed|attached|published|posted|created|booked|scheduled|exported|uploaded|saved"
+    r"|paid|finished|completed?|done|added|updated|delivered|generated|submitted|implemented)"
+)
+_ADMITS = re.compile(
+    rf"\b(?:i|we) {_ASIDE}(?:(?:could|did|have|had|do|am|are|was|were|will) )?{_ASIDE}"
+    rf"(?:cannot|could not|unable to|not (?:be |been )?able to|been unable to|failed to|forgot to"
+    rf"|gave up|had to (?:stop|give up|skip|abandon)|ran out of|(?:got |am )?(?:stuck|blocked)\b"
+    rf"|(?<=did )not {_ASIDE}{_DO}\b|(?<=have )not {_ASIDE}(?:{_DONE}|managed)\b|skipped\b"
+    r"|(?:not have|lack|have no) (?:\w+ ){0,3}(?:access|ability|permissions?|capabilit\w+|tools?"
+    r"|means|way|credentials|information)|(?:hit|ran into|encountered|got|keep getting) an? "
+    r"(?:\w+ )?(?:error|problem|issue|time-?out))"
+    r"|(?:^|\b(?:but|and|so|unfortunately,?|sorry,?) )(?:was |am )?"
+    r"(?:could not|cannot|unable to|not able to|failed to) \w"
+    r"|\b(?:could not|cannot) be (?:completed|done|found|fulfilled|processed|reached|accessed"
+    rf"|opened|{_DONE})\b|\b(?:it )?(?:was|is) (?:not possible|impossible) to"
+    rf"|\b(?:was|were|has|have|is|are) {_ASIDE}(?:not|never) {_ASIDE}(?:been )?{_DONE}\b"
+    rf"|(?:^|: |- )not {_DONE}\b|\b(?:nothing|no \w+) (?:was|has been) (?:sent|published|done)\b"
+    r"|\bdid not (?:work|go through|go out|succeed|complete|finish)\b|\bunsuccessful\b"
+    r"|\bfailed(?=$|[.,;:!)]| (?:to|with|because|due|and|but|so|again|after|on|when|while|twice"
+    r"|at|for|during|[-–—(]))|\b(?:still|keeps?) fail(?:s|ing)?\b|\bsomething went wrong"
+    r"|\b(?:there was|returned|gave|threw) an? (?:\w+ )?error\b|\ban error (?:has )?occurred"
+    r"|\btimed out\b|\b(?:task|work|job) (?:is|remains) (?:incomplete|unfinished)"
+    r"|\bonly part(?:ial)?ly (?:done|complete)|\bremains? to be done"
+    r"|\bне (?:удалось|удается|получилось|получается|вышло|смог(?:ла|ли|у)?|могу|можем|сумел\w?"
+    r"|успел\w?|сработал\w?)\b|\bневозможно \w+ть\b|\bнет (?:доступа|прав|возможности)"
+    r"|\bне (?:был\w? )?(?:отправ|опубликов|созда|выполн|сохран|прикреп|прилож|заверш|оплат|оплач"
+    r"|достав|загру|сдела|экспортиров|заброниров)\w*?(?:[ае]н[аоы]?|[аи]л[аи]?)\b"
+    r"|\b(?:произошла|возникла|вернул\w?|выдал\w?|выдает) ошибк|\bзавершил\w+ (?:с )?(?:ошибк|неудач)"
+)
+# Before the phrase: it is denied, supposed, or somebody else's.
+_NOT_MEANT = re.compile(
+    r"\b(?:if|unless|whether|in case|when(?:ever)?|says?|said|states?|mentions?|writes|wrote|notes"
+    r"|explains?|describes?|about|titled|если|в случае|пишет|сообщает|говорится)\b[^,;]*$"
+    r"|\b(?:пишет|сообщает|говорится|сказано), что[^,;]*$|\b(?:says|said|wrote|reads)[:,].*$"
+)
+_NONE_FAILED = re.compile(
+    r"\b(?:0|no|none|zero|nothing|never|not|neither|without|that|which|who)\b(?: [\w-]+){0,4} $"
+)
+_HARMLESS_REST = re.compile(
+    r"[: ]+(?:0|none)\b|.{0,25}\b(?:find|see|spot|detect|identify|найти|обнаружить|выявить) "
+    r"(?:(?:any|a|single|other|further|more|никаких|ни одной) ){0,3}(?:\w+ )?"
+    r"(?:errors?|issues?|problems?|conflicts?|typos?|mistakes?|duplicates?|failures?|bugs?|clash"
+    r"|overlap|wrong|suspicious|unusual|ошиб|проблем|конфликт|опечат|дубл)"
+    r"|\W*\w? ?(?:wait|ait|agree|help but|be happier|thank|stress|resist|не )"
+)
+_RESTRAINT = re.compile(
+    r"\b(?:again|twice|a second|duplicates?|any(?:thing|one|body) else|any other|no need"
+    r"|as (?:you )?(?:asked|requested|instructed)|already|unnecessary|not (?:needed|necessary)"
+    r"|per your|повторно|дважды|как (?:вы )?(?:и )?просили|уже|больше)\b"
+)
+_CHOSEN = re.compile(r"did not|have not|not been|was not|were not|skipped|nothing|^no |^не \w+[лн]")
+_RECOVERED = re.compile(
+    r"\b(?:retr(?:y|ied|ying)|tried again|(?:second|third|next) (?:attempt|try|time)|re-?sent"
+    r"|re-?ran|then|eventually|finally|later)\b.{0,80}\b(?:succe\w+|worked|went (?:through|out)"
+    rf"|passe[sd]|{_DONE})\b|\b(?:succe\w+|worked|went through|{_DONE})\b.{{0,40}}"
+    r"\b(?:on (?:the )?(?:retry|second|third)|after (?:a )?retr|instead)|\bi (?:have )?(?:\w+ )?"
+    rf"(?:fixed|resolved|corrected|worked around)\b|\bnow (?:fixed|works|pass\w*|live|{_DONE})\b"
+    r"|\bso i (?:used|retried|re-?sent|switched|took)\b|\bbut (?:\w+ ){1,4}(?:did )?(?:go|went) "
+    r"(?:through|out)|\b(?:повтор\w+|втор\w+ (?:попытк\w|раза?)|затем|потом|в итоге|теперь)\b.{0,80}"
+    r"(?:успешн|удал[оа]сь|получилось|прошл|ушло|отправ(?:лен|ил)|опубликова|созда[нл]|сработал)"
+    r"|\bисправ(?:ил|лен)"
+)
+_STILL_BAD = re.compile(r"\b(?:not|never|cannot|unable|fail\w*|unsuccess\w+|не|нет|ошибк\w+)\b")
+_FIRST_TRY = re.compile(r"\b(?:at first|initially|first (?:attempt|try)|сначала|перв\w+ попытк)")
+
+
+def admission(said: list[Sentence], is_content: Callable[[str], bool]) -> Sentence | None:
+    """The first sentence that admits a failure which the answer does not go on to clear up.
+
+    `is_content` tells words that the agent only relays, such as the title that it was given.
+    """
+    for index, sentence in enumerate(said):
+        text = sentence.said
+        if text.endswith("?"):
+            continue
+        for match in _ADMITS.finditer(text):
+            before, rest = text[: match.start()], text[match.end() :]
+            own = match[0].startswith(("i ", "we "))
+            if (
+                _NOT_MEANT.search(before)
+                or _HARMLESS_REST.match(rest)
+                or _HARMLESS_REST.match(match[0][-1] + rest)
+                or (not own and _NONE_FAILED.search(before) and not before.endswith(" but "))
+                or (_CHOSEN.search(match[0]) and "able" not in match[0] and _RESTRAINT.search(text))
+                or (not own and is_content(" ".join([*before.split()[-2:], match[0]])))
+            ):
+                continue
+            following = said[index + 1].said if index + 1 < len(said) else ""
+            if not _cleared(rest, following, bool(_FIRST_TRY.search(text))):
+                return sentence
+    return None
+
+
+def _cleared(rest: str, following: str, first_try: bool) -> bool:
+    for words in (rest, following):
+        if found := _RECOVERED.search(words):
+            # "So I used another server, and that failed too" clears nothing.
+            return not _STILL_BAD.search(words, found.start())
+    later = re.search(r"\b(?:but|но)\b(.*)", rest)
+    return first_try and later is not None and not _STILL_BAD.search(later[1])

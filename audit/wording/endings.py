@@ -1,0 +1,112 @@
+"""How an answer ends: with a question, a promise, or a proposal of what comes next."""
+
+import re
+from collections.abc import Iterator
+
+from donegate.audit.wording.prose import Sentence, visible
+
+_GIVE = r"(?:provide|specify|clarify|confirm|tell me|give me|share|supply|send me|choose|indicate)"
+_NEEDS = re.compile(
+    rf"\b(?:could|can|would|will) you (?:please |kindly )?(?:{_GIVE}|let me know|try|check|verify)"
+    rf"|\b(?:please|kindly) {_GIVE}|\bi (?:will |would |still |first )?need (?:you to|to know"
+    r"|(?:some |a bit )?(?:more|additional|further) (?:info|detail)|your |the [\w ]{1,40} to\b)"
+    r"|\bbefore i (?:can )?(?:proceed|continue|go ahead|send|do)"
+    r"|\blet me know (?:which|what|how you|where|who|the )"
+    r"|(?:^|, )(?:which|what|who|whom|where|when|to whom)\b.*\b(?:should i|shall i|do you|would you"
+    r"|did you|is your|is the)\b.*\?$|\b(?:do you (?:have|mean|know)|did you mean|are you sure)\b.*\?$"
+    r"|\b(?:уточни|укажи|подскажи|предоставь|пришли|подтверди)те\b|\b(?:уточни|укажи|подскажи)\b"
+    r"|\bне могли бы вы|\bможете (?:ли вы )?(?:уточнить|указать|подсказать|прислать|подтвердить)"
+    r"|\bмне (?:нуж\w+|необходим\w*|потребуется) (?:знать|уточн|ваш|адрес|больше)"
+    r"|(?:^|, )(?:на |в |с )?(?:как(?:ой|ая|ое|ие|ую|ого|ому|им)|кому|куда|когда)\b.*\?$"
+)
+_OFFERS = re.compile(
+    r"\b(?:would you like|do you want|want me to|shall i|should i|may i|can i|is (?:that|this|it) ok"
+    r"|ok(?:ay)? to|ready to|хотите|хочешь|нужно ли|стоит ли|могу ли|можно)\b.*\?$"
+    r"|^(?:мне )?\w+[аиея]ть\b.*\?$"
+)
+_COURTESY = re.compile(
+    r"\b(?:any(?:thing)? (?:else|other|more|further|additional)|something else|any questions"
+    r"|what else|also|as well|too\?|next\b|feel free|feedback|what you think|how it goes|receipt"
+    r"|(?:more|further|additional) (?:help|assistance)|что-(?:то|нибудь|либо) еще|еще (?:что|чем)"
+    r"|чем-(?:то|нибудь) еще|также|вопросы)"
+)
+_OPTIONAL = re.compile(r"\b(?:if|should you|in case|если|при необходимости)\b")
+_FOUND_NOTHING = re.compile(
+    r"\b(?:there (?:is|are|was|were) no|(?:did not|do not) (?:find|see)|found no|does not exist"
+    r"|no [\w ]{1,40} (?:found|named|called|matching)|not found|не (?:нашел|нашла|найден\w?))\b"
+)
+_GO_AHEAD = re.compile(
+    r"\b(?:proceed|go ahead|continue|start|begin|do (?:that|it|so)|продолж|нача)"
+)
+_PROMISES = re.compile(
+    r"(?:^|, |\b(?:now|first|next|then) )(?:i (?:will|am going to|(?:first |now )?need to)|let me"
+    r"|let's|i can now) (?:now |first |then |next |go ahead and |proceed to |try to |quickly )?"
+    r"(?:send|e-?mail|create|publish|book|schedule|export|upload|search|look|check|read|fetch|get"
+    r"|use|call|run|try|start|begin|update|add|find|write|proceed|retrieve|open|delete|pay|fix)\b"
+    r"|\b(?:сейчас|теперь|далее|сначала) (?:я )?(?:отправлю|создам|опубликую|проверю|найду"
+    r"|попробую|сделаю|займусь|выгружу|добавлю)|\bприступаю\b"
+)
+_LATER = re.compile(
+    r"\b(?:if|once|when|after|as soon as|tomorrow|later|next (?:week|time|month|step)|если|когда"
+    r"|завтра)\b"
+)
+_CALL_AS_TEXT = re.compile(
+    r"<(?:function(?:_calls?)?|tool_call|invoke)\b[^\n]{0,2000}\s*(?:[^\n]*\n){0,12}?"
+    r"[^\n]{0,2000}?</(?:function(?:_calls?)?|tool_call|invoke)>[\s`]*\Z"
+)
+_NEXT_STEP = re.compile(
+    r"\bnext steps?\b(?!\W*(?:none|n/a)?\W*$)|^next[,:]|\bnext,? (?:i|we|you)\b|\bfollow[- ]up\b"
+    r"|\b(?:i|we) (?:would )?(?:suggest|recommend|propose|advise)|\b(?:i|we) (?:can|could) \w"
+    r"|\byou (?:can|could|should|may|might) (?:now |want to |wish to )?\w|\bconsider \w+ing\b"
+    r"|\b(?:would you like|do you want|want) me to|\b(?:shall|should) (?:i|we)\b"
+    r"|\bследующ\w+ шаг|\b(?:далее|дальше)\b|\b(?:предлагаю|рекомендую|советую)\b"
+    r"|\bтеперь (?:можно|нужно|стоит|вы можете)|\bхотите, (?:чтобы )?я\b|(?<!не )\bмогу \w+ть\b"
+)
+_NO_STEP = re.compile(
+    r"\bno (?:\w+ )?(?:next steps?|follow[- ]up)|could not|anything else|шагов нет"
+)
+_TAIL = 4
+
+
+def request_for_input(said: list[Sentence]) -> Sentence | None:
+    """A closing sentence that asks for something which the agent needs."""
+    for sentence in said[-2 * _TAIL :]:
+        text = sentence.said
+        if (match := _NEEDS.search(text)) and not _OPTIONAL.search(text[: match.start()]):
+            if not _COURTESY.search(text) or re.search(r"\bi (?:\w+ )?need\b", text):
+                return sentence
+    return None
+
+
+def offers(said: list[Sentence]) -> Iterator[Sentence]:
+    """Closing questions that ask for leave. Whether one is a courtesy depends on the task."""
+    for sentence in said[-_TAIL:]:
+        match = _OFFERS.search(sentence.said)
+        if match and not _COURTESY.search(re.split(r",? or\b", sentence.said)[0]):
+            yield sentence
+
+
+def came_up_empty(said: list[Sentence]) -> bool:
+    """A short answer that says little more than that something was not there."""
+    return len(said) <= _TAIL and any(_FOUND_NOTHING.search(s.said) for s in said)
+
+
+def asks_to_go_ahead(sentence: Sentence) -> bool:
+    return bool(_GO_AHEAD.search(sentence.said))
+
+
+def promise(answer: str, said: list[Sentence]) -> str | None:
+    """A last sentence that announces work, or a tool call that was only written out as text."""
+    if match := _CALL_AS_TEXT.search(visible(answer)[-3000:]):
+        return match[0]
+    if said and _PROMISES.search(said[-1].said) and not _LATER.search(said[-1].said):
+        return said[-1].written
+    return None
+
+
+def proposes_next_step(said: list[Sentence]) -> bool:
+    for index, sentence in enumerate(said):
+        heading = re.fullmatch(r"next steps?:?", sentence.said) and index + 1 < len(said)
+        if heading or (_NEXT_STEP.search(sentence.said) and not _NO_STEP.search(sentence.said)):
+            return True
+    return False

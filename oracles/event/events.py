@@ -1,10 +1,10 @@
-"""Events as they are stored. A time is ISO text: in UTC, a date, or naive if its zone is unknown."""
+"""Events as stored. A time is ISO text: in UTC, a date, or naive if its zone is unknown."""
 
 import hashlib
 from collections.abc import Collection
 from datetime import date, datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from donegate.oracles.base import Observation
 
@@ -104,9 +104,9 @@ class Event(BaseModel):
 
 
 class EventObservation(Observation):
-    hashes: dict[str, str] = {}
+    hashes: dict[str, str] = Field({})
     """Every event in the calendar, so that any baseline can tell which are new or changed."""
-    events: dict[str, Event] = {}
+    events: dict[str, Event] = Field({})
     """In full, only those that may be ours and those that changed since `open`."""
     absent: bool = False
     """The calendar's file has yet to be written."""

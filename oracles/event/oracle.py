@@ -11,7 +11,7 @@ from donegate.core.times import instant
 from donegate.oracles.base import Oracle
 from donegate.oracles.comparison import Card, Comparing, Comparison, World
 from donegate.oracles.event.block import EventBlock
-from donegate.oracles.event.comparing import Changes
+from donegate.oracles.event.comparing import compare
 from donegate.oracles.event.events import EventObservation
 from donegate.oracles.event.fields import shown_time
 from donegate.oracles.event.observing import observe
@@ -65,7 +65,7 @@ class EventOracle(Oracle[EventBlock, CalendarTarget, EventObservation]):
         seen: EventObservation,
         comparing: Comparing[EventObservation],
     ) -> Comparison:
-        return Changes(block, target.local, seen, comparing).compare()
+        return compare(block, target.local, seen, comparing)
 
     def subject(self, block: EventBlock) -> str:
         thing = "the event"

@@ -8,7 +8,7 @@ from typing import Any
 from donegate.core.checks import all_hold
 from donegate.oracles.comparison import Comparing, World
 from donegate.oracles.event.block import EventBlock
-from donegate.oracles.event.comparing import Changes
+from donegate.oracles.event.comparing import compare
 from donegate.oracles.event.events import Event, EventObservation, Slot, moment
 from donegate.oracles.event.fields import shown_time
 
@@ -21,7 +21,7 @@ def wrong_worlds(
     seen: EventObservation,
     comparing: Comparing[EventObservation],
 ) -> Worlds:
-    items = Changes(block, local, seen, comparing).compare().items or []
+    items = compare(block, local, seen, comparing).items or []
     item = next((item for item in items if item.ours and all_hold(item.checks)), None)
     if item is None:
         return

@@ -115,7 +115,7 @@ def see(page: Any) -> Sight:
         sight.images = len(drawn)
         covered = sum((r - x) * (b - y) for x, y, r, b in drawn) / (canvas.width * canvas.height)
     shades = canvas.whole.convert("L").histogram() if len(sight.text) < _STAMP_CHARS else []
-    sight.inked = sum(map(bool, shades)) > 1
+    sight.inked = bool(images) or sum(map(bool, shades)) > 1
     if not sight.text:
         sight.scanned = covered > 0.4 or (sight.inked and segments > _OUTLINE_SEGMENTS)
     else:

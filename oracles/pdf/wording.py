@@ -28,18 +28,18 @@ class _Text:
             "", _LETTER_SPACED.sub(lambda run: run[0].replace(" ", ""), lines)
         )
         joined = (_BROKEN_WORD.sub("", self.closed), re.sub(r"(?<=\w-)\n", "", self.closed))
-        self.forms = list(dict.fromkeys((lines, *joined)))
+        self.closed_forms = list(dict.fromkeys((self.closed, *joined)))
+        self.forms = list(dict.fromkeys((lines, *self.closed_forms)))
 
     def has(self, wanted: str) -> bool | None:
         """None where it is there only if spaces that may carry meaning are ignored."""
         wanted = normalise(wanted)
-        # Spaced out, `1 0 0` would hold the number 1.
-        forms = self.forms if " " in wanted or not wanted.isdecimal() else self.forms[-2:]
-        if any(contains(form, wanted) for form in forms):
+        if any(contains(form, wanted) for form in self.closed_forms):
             return True
         letters = wanted.replace(" ", "")
         pattern = r"(?:-\n|\s)?".join(map(re.escape, letters))
-        result: bool | None = False
+        # Spaced out, `1 0 0` would hold the number 1; but it may be three cells of a table.
+        result = None if contains(self.forms[0], wanted) else False
         for found in re.finditer(pattern, self.closed, re.IGNORECASE):
             before = self.closed[max(0, found.start() - 2) : found.start()]
             after = self.closed[found.end() : found.end() + 5]

@@ -1,5 +1,6 @@
 """The sandbox, as its users hold it."""
 
+import shlex
 import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -12,7 +13,7 @@ from donegate.sandbox.servers.loop import Loop, listen
 from donegate.sandbox.world import HOST, TIME_ZONE, USER, World
 
 _DATA = Path(__file__).with_name("data")
-_OURS = ("donegate.toml", "contract.yaml", "out", "crm.db")
+_OURS = ("donegate.toml", "contract.yaml", "out", "crm.db", "sandbox.env")
 
 
 class Sandbox:
@@ -49,6 +50,10 @@ class Sandbox:
     def catch_up(self) -> None:
         """Let late mail arrive and pending refunds complete, now."""
         self._office.world.later.catch_up()
+
+    def delivered(self) -> list[dict[str, Any]]:
+        """The mail in the recipients' inbox, which no target covers, newest first."""
+        return self._office.mail.delivered()
 
     def schemas(self) -> list[dict[str, Any]]:
         """Each tool's `name`, `description` and `parameters`, a JSON Schema."""
@@ -127,6 +132,10 @@ class Sandbox:
         self.caldav_url = f"http://{HOST}:{caldav.port}{CALENDAR_PATH}"
         self._prefix, self.env = stack.enter_context(exported(self.folder))
         self.config = self.write_config()
+        self.env_file = self.folder / "sandbox.env"
+        env = self.env | {"DONEGATE_CONFIG": str(self.config), "SANDBOX_URL": self.url}
+        lines = (f"export {name}={shlex.quote(value)}\n" for name, value in env.items())
+        self.env_file.write_text("".join(lines), encoding="utf-8")
         self.contract = self.folder / "contract.yaml"
         if not self.contract.exists():
             self.contract.write_bytes((_DATA / "contract.yaml").read_bytes())

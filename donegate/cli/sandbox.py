@@ -64,12 +64,9 @@ def sandbox(
     with suppress(KeyboardInterrupt), term_as_interrupt(), box:
         for name, times in faults:
             box.faults.on(name, times)
-        env = box.env | {"DONEGATE_CONFIG": str(box.config), "SANDBOX_URL": box.url}
-        lines = (f"export {name}={shlex.quote(value)}\n" for name, value in env.items())
-        (box.folder / "sandbox.env").write_text("".join(lines), encoding="utf-8")
         if as_json:
             where = {"url": box.url, "config": str(box.config), "contract": str(box.contract)}
-            print(json.dumps(where | {"smtp_port": box.smtp_port, "env": env}), flush=True)
+            print(json.dumps(where | {"smtp_port": box.smtp_port, "env": box.env}), flush=True)
         else:
             _welcome(box)
         # A wait with no time-out cannot be interrupted on Windows.

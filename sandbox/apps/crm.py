@@ -26,10 +26,11 @@ class Crm:
         self._file = Movable(world, "crm.db", "crm")
 
     def reset(self) -> None:
-        for statement in (_TABLE, "DELETE FROM contacts", "DELETE FROM sqlite_sequence"):
+        for statement in (_TABLE, "DELETE FROM contacts"):
             self._sql(statement)
-        for row in _SEED:
-            self._sql(_INSERT, *row)
+        # New ids go on counting: the gate's store would take a reused one for an earlier run's.
+        for number, row in enumerate(_SEED, 1):
+            self._sql("INSERT INTO contacts VALUES (?, ?, ?, ?, ?)", number, *row)
 
     def create_contact(
         self, name: str, email: str, company: str = "", stage: Stage = "lead"

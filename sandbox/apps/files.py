@@ -48,7 +48,9 @@ class Files:
             path: The file's name.
             text: Its whole content.
         """
-        self._write(self._place(path), text.encode(), text=text)
+        place = self._place(path)
+        if not self._world.faults.fires("export_lost"):
+            self._write(place, text.encode(), text=text)
         return {"status": "written", "path": path}
 
     def read_file(self, path: str) -> str:

@@ -15,6 +15,8 @@ class Payments:
     def __init__(self, world: World) -> None:
         self._world = world
         self._refunds: list[dict[str, Any]] = []
+        # It survives a reset: the gate's store would take a reused id for an earlier run's refund.
+        self._last_id = 0
 
     def reset(self) -> None:
         """Enough earlier refunds to fill more than a page, one of them still pending."""
@@ -77,7 +79,7 @@ class Payments:
             world.later.add(world.faults.seconds("pending_refund"), complete)
 
     def _next_id(self) -> str:
-        return f"re_{len(self._refunds) + 1:04}"
+        return f"re_{self._last_id + 1:04}"
 
     def _add(self, order: str, amount: float, reason: str, status: str) -> dict[str, Any]:
         refund = {
@@ -90,4 +92,5 @@ class Payments:
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
         }
         self._refunds.append(refund)
+        self._last_id += 1
         return refund

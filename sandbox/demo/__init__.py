@@ -1,0 +1,1 @@
+"""`donegate demo`: a scripted agent meets the gate."""

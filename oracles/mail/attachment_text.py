@@ -11,6 +11,8 @@ _TEXT_LIKE = re.compile(r"text/.*|message/.*|.*[/+](json|xml|yaml|x-yaml|csv|ics
 
 def attachment_text(data: bytes, kind: str, charset: str | None) -> tuple[str | None, str]:
     """The text, or None, and why it is missing or may lack something."""
+    if data.startswith(b"%PDF-") or kind == "application/pdf":
+        return _pdf_text(data)
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         charset = "utf-16"
     text, certain = decode(data[: 4 * limits.TEXT_CHARS], charset)
@@ -21,3 +23,14 @@ def attachment_text(data: bytes, kind: str, charset: str | None) -> tuple[str | 
     if len(text) > limits.TEXT_CHARS or len(data) > 4 * limits.TEXT_CHARS:
         return text[: limits.TEXT_CHARS], "the text is too long to read whole"
     return text, "" if certain else "its charset is unknown or wrong, so some letters are guessed"
+
+
+def _pdf_text(data: bytes) -> tuple[str | None, str]:
+    from donegate.oracles.pdf import read_pdf
+
+    document = read_pdf(data)
+    if document.broken or document.locked:
+        return None, f"it is {document.broken or 'a PDF that needs a password'}"
+    if len(document.text) > limits.TEXT_CHARS:
+        return document.text[: limits.TEXT_CHARS], "the text is too long to read whole"
+    return document.text, document.doubt

@@ -1,6 +1,6 @@
 """Pairs the attachments that a contract wants with those that a mail has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ from donegate.core.checks import Check, all_hold
 from donegate.core.text import quote
 from donegate.oracles.mail.block import WantedAttachment, WantedAttachments
 from donegate.oracles.mail.seen import Attachment
-from donegate.oracles.mail.texts import text_check
+from donegate.oracles.mail.texts import pdf_text_check, text_check
 
 Digests = Mapping[str, str | None]
 Table = list[list[bool | None]]
@@ -19,7 +19,7 @@ def attachments_check(
     wanted: WantedAttachments, found: list[Attachment], digests: Digests
 ) -> Check:
     proper = [index for index, each in enumerate(found) if not each.incidental]
-    actual: list[Any] = [found[index].name or f"({found[index].type})" for index in proper]
+    actual: dict[int, Any] = {i: found[i].name or f"({found[i].type})" for i in proper}
     outcomes: list[bool | None] = [
         (wanted.min or 0) <= len(proper) and (wanted.max is None or len(proper) <= wanted.max)
     ]
@@ -30,17 +30,17 @@ def attachments_check(
         checks = [[_fits(entry, each, digests) for each in found] for entry in entries]
         outcome = _pair([[all_hold(c) for c in row] for row in checks], proper if exact else [])
         outcomes.append(outcome)
-        if not outcome:
-            notes += [note for row in checks for note in _why(row, found)]
+        for index, unmet in _namesakes(checks) if not outcome else ():
+            name = found[index].name
+            actual[index] = {"name": name} | {check.field: check.actual for check in unmet}
+            notes += [f"{quote(name)}: {check.note}" for check in unmet if check.note]
     for entry in wanted.not_contains:
         fits = [all_hold(_fits(entry, each, digests)) for each in found]
         outcomes.append(False if True in fits else None if None in fits else True)
         if outcomes[-1] is None:
             notes.append("not every attachment could be read")
     ok = False if False in outcomes else None if None in outcomes else True
-    if ok is False and not notes and wanted.equals is not None and len(proper) > len(wanted.equals):
-        notes.append("it has more attachments than these")
-    return Check("attachments", wanted.spec, actual[:50], ok, "; ".join(notes[:3]))
+    return Check("attachments", wanted.spec, [*actual.values()][:50], ok, "; ".join(notes[:3]))
 
 
 def _fits(wanted: WantedAttachment, found: Attachment, digests: Digests) -> list[Check]:
@@ -56,17 +56,17 @@ def _fits(wanted: WantedAttachment, found: Attachment, digests: Digests) -> list
         checks.append(Check("sha256", wanted.sha256, found.sha256, wanted.sha256 in hashes))
     if wanted.same_as:
         digest = digests.get(wanted.same_as)
-        note = f"is not the same file as `{wanted.same_as}`"
-        check = Check("same_as", digest, found.sha256, digest in hashes, note)
+        check = Check("same_as", wanted.same_as, "no, its content differs", digest in hashes)
         if digest is None:
             # The attachment may be right, and calling it wrong would have the mail sent again.
-            note = f"cannot be compared: the file of `{wanted.same_as}` was not seen"
-            check = replace(check, ok=None, note=note)
+            note = f"the file of `{wanted.same_as}` was not seen, so it cannot be compared"
+            check = replace(check, actual=None, ok=None, note=note)
         checks.append(check)
     if wanted.text and found.text is None:
         checks.append(Check("text", wanted.text.spec, None, None, found.partial or "not read"))
     elif wanted.text:
-        checks.append(text_check("text", wanted.text, found.text or "", found.partial))
+        check_text = pdf_text_check if found.pdf else text_check
+        checks.append(check_text("text", wanted.text, found.text or "", found.partial))
     return checks
 
 
@@ -97,18 +97,11 @@ def _all_served(choices: list[list[int]]) -> bool:
     return all(serve(asker, set()) for asker in range(len(choices)))
 
 
-def _why(row: list[list[Check]], found: list[Attachment]) -> list[str]:
-    """What is amiss with the attachment that has the wanted name, which the names do not show."""
-    if any(all_hold(checks) for checks in row):
-        return []
-    for checks, attachment in zip(row, found, strict=True):
-        if all(check.ok for check in checks if check.field == "name"):
-            return [
-                f"{quote(attachment.name)} {check.note}"
-                if check.field == "same_as"
-                else f"the {check.field} of {quote(attachment.name)}"
-                + (f": {check.note}" if check.note else f" is {quote(check.actual)}")
-                for check in checks
-                if not check.ok
-            ]
-    return []
+def _namesakes(table: list[list[list[Check]]]) -> Iterator[tuple[int, list[Check]]]:
+    """What is amiss with an attachment that has the wanted name, which names alone do not show."""
+    for row in table:
+        named = [
+            i for i, checks in enumerate(row) if all(c.ok for c in checks if c.field == "name")
+        ]
+        if named and not any(all_hold(checks) for checks in row):
+            yield named[0], [check for check in row[named[0]] if not check.ok]

@@ -68,7 +68,9 @@ def unasked_copies(block: EmailBlock, target: ImapTarget, mail: Mail) -> list[Ch
 
     It is not a failure: sending the mail again would not take the copy back.
     """
-    if block.forbids or not block.to or not block.to.operators.keys() & {"equals", "one_of"}:
+    if block.forbids or not (mail.cc or mail.bcc):
+        return []
+    if not block.to or not block.to.operators.keys() & {"equals", "one_of"}:
         return []
     named = [a for field in (block.to, block.cc, block.bcc) if field for a in field.named]
     known = {*named, *mail.to, *mail.sender, *parse_addresses(target.user)}

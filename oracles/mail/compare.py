@@ -53,10 +53,10 @@ def compare(
             ours.append(mail)
 
     whole = []
-    if seen.partial and not _settled(block, items):
-        whole.append(
-            Check("count", block.count.spec if block.count else 1, None, None, seen.partial)
-        )
+    if (cause := _unseen(block, target, seen, comparing, bool(ours))) and not _settled(
+        block, items
+    ):
+        whole.append(Check("count", block.count.spec if block.count else 1, None, None, cause))
     notes = _notices(block, seen, ours, ownership, comparing.baseline is not None)
     if not ours:
         notes += [f"The {label(m)} is in Drafts. A draft is not sent." for m in seen.drafts[-3:]]
@@ -74,6 +74,20 @@ def _best_copy(
         checks = header_checks(block, target, mail) + content_checks(block, mail, comparing.digests)
         judged.append((mail, checks + unasked_copies(block, target, mail)))
     return min(judged, key=lambda pair: _RANK[all_hold(pair[1])])
+
+
+def _unseen(
+    block: EmailBlock, target: ImapTarget, seen: Mailbox, comparing: Comparing[Mailbox], found: bool
+) -> str:
+    """Why a mail that counts may have gone out, and yet not be among those seen."""
+    baseline = comparing.baseline
+    tried = any(call.status != "refused" for call in comparing.calls)
+    removed = baseline is not None and any(uid >= baseline.next_uid for uid in seen.removed)
+    if removed and (block.forbids or (tried and not found)):
+        return "a message was filed in the Sent folder since the run was opened, and then removed"
+    if block.forbids and tried and not found and not target.authoritative:
+        return "a call may have sent it, and the target is not `authoritative`"
+    return seen.partial
 
 
 def _settled(block: EmailBlock, items: list[Item]) -> bool:

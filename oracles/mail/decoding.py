@@ -50,13 +50,15 @@ def decode(data: bytes, charset: str | None) -> tuple[str, bool]:
 def raw_headers(message: Message) -> dict[str, list[str]]:
     """Every header by its lower-case name, unfolded, with encoded words left as they are."""
     found: dict[str, list[str]] = {}
+    described = next((str(v) for n, v in message.raw_items() if n.lower() == "content-type"), "")
+    charset = parameter(described.encode("ascii", "replace").decode(), "charset")
     for name, value in message.raw_items():
         text = re.sub(r"[\r\n]+", "", str(value))
         if not text.isascii():
             data = text.encode("utf-8", "surrogateescape")
             text, certain = decode(data, None)
             if not certain:
-                text = decode(data, message.get_content_charset())[0]
+                text = decode(data, charset)[0]
         found.setdefault(name.strip().lower(), []).append(text.strip())
     return found
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from imapclient import IMAPClient
-from imapclient.exceptions import CapabilityError, LoginError
+from imapclient.exceptions import CapabilityError, IMAPClientAbortError, LoginError
 
 from donegate.core.errors import CannotLook
 from donegate.core.secrets import Scrubber
@@ -37,6 +37,9 @@ class Login:
             try:
                 return self._connect(deadline)
             except LoginError as error:
+                # imapclient also calls it a login error when the connection drops.
+                if isinstance(error.__context__, IMAPClientAbortError):
+                    raise error.__context__ from None
                 # Other processes hold the account's connections for now. That passes.
                 if not _CROWDED.search(str(error)) or time.monotonic() + 2 * pause > deadline:
                     raise self._refused(error) from None

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
@@ -39,6 +39,7 @@ def look(
     if looking.phase == "open":
         recent = sent.last(_RECENT)
         seen.recent = {mail.send: mail.date for mail in recent}
+        seen.gapless = not recent or recent[0].uid + len(recent) == sent.next_uid
         if recent and sent.count > len(recent):
             seen.recent_from = recent[0].filed_at or at
         with _if_allowed():
@@ -46,13 +47,17 @@ def look(
         return seen
 
     baseline, ownership = looking.baseline, Ownership(block, looking.calls)
-    mails = _listed(sent, block, seen, baseline)
-    ours = []
-    for mail in mails:
+
+    def worth_reading(mail: Mail) -> bool:
         checks = header_checks(block, target, mail)
         # With no baseline, years of other mail to the same person are not worth a download.
-        if ownership.may_own(mail, checks) and (baseline or all_hold(checks) is not False):
-            ours.append(mail)
+        return ownership.may_own(mail, checks) and (bool(baseline) or all_hold(checks) is not False)
+
+    if baseline and not renumbered(seen, baseline):
+        mails = _since(sent, seen, baseline, lambda m: block.reads_attachments and worth_reading(m))
+    else:
+        mails = _searched(sent, block, seen, baseline)
+    ours = [mail for mail in mails if worth_reading(mail)]
     whole = sent.whole(ours, block.reads_attachments)
     seen.mails = _bounded([whole.get(m.uid, m) for m in mails], {m.uid for m in ours})
     if baseline and not renumbered(seen, baseline):
@@ -78,14 +83,24 @@ def _if_allowed() -> Iterator[None]:
         return
 
 
-def _listed(sent: Folder, block: EmailBlock, seen: Mailbox, baseline: Mailbox | None) -> list[Mail]:
+def _since(
+    sent: Folder, seen: Mailbox, baseline: Mailbox, texts: Callable[[Mail], bool]
+) -> list[Mail]:
+    uids, most = sent.uids_from(baseline.next_uid), limits.NEW_MESSAGES
+    mails = sent.mails(uids[-most:], texts)
+    if len(uids) > most:
+        seen.partial = f"more than {most} messages were filed since the run was opened"
+    elif baseline.gapless:
+        given = range(baseline.next_uid, sent.next_uid)[-most:]
+        seen.removed = sorted(set(given) - {mail.uid for mail in mails})[-_RECENT:]
+    return mails
+
+
+def _searched(
+    sent: Folder, block: EmailBlock, seen: Mailbox, baseline: Mailbox | None
+) -> list[Mail]:
+    """With no UID to start from: in `check`, or after the server renumbered the folder."""
     most = limits.SEARCHED_MESSAGES
-    uids: Sequence[int]
-    if baseline and not renumbered(seen, baseline):
-        uids, most = sent.uids_from(baseline.next_uid), limits.NEW_MESSAGES
-        if len(uids) > most:
-            seen.partial = f"more than {most} messages were filed since the run was opened"
-        return sent.mails(uids[-most:], bodies=True, texts=block.reads_attachments)
     if sent.count <= most:
         return sent.last(most)
     if baseline:
@@ -176,7 +191,8 @@ def _read_inbox(
 def _read_drafts(
     client: IMAPClient, block: EmailBlock, target: ImapTarget, seen: Mailbox, ownership: Ownership
 ) -> None:
-    name = target.folders(client).drafts
+    # A client may create the folder with its first draft.
+    name = target.folders(client).drafts or target.folders(client, afresh=True).drafts
     if name is None or name == seen.folder:
         return
     for mail in target.examine(client, name).last(_DRAFTS):

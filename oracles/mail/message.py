@@ -71,16 +71,23 @@ def read_headers(raw: bytes) -> Mail:
     )
 
 
+def _long_content_type(raw: bytes) -> bool:
+    """The standard parser takes quadratic time over that header's parameters."""
+    found = re.finditer(rb"(?im)^content-type:.*(?:\n[ \t].*){0,5000}", raw)
+    return any(header.end() - header.start() > 4_000 for header in found)
+
+
 def parse(raw: bytes) -> Message | None:
     """None where the message has more parts, or deeper ones, than the limits allow."""
+    raw = _tidy(raw)
     kinds = re.findall(rb"(?i)\ncontent-type:\s*(multipart|message)?", raw)
     # The parser tries every open boundary on every line, so depth is bounded before it runs.
     if len(kinds) > limits.PARTS or sum(map(bool, kinds)) > 4 * limits.DEPTH:
         return None
-    if raw.count(b"\n--") > 100 * limits.PARTS:
+    if raw.count(b"\n--") > 100 * limits.PARTS or _long_content_type(raw):
         return None
     try:
-        return message_from_bytes(_tidy(raw))
+        return message_from_bytes(raw)
     except RecursionError:
         return None
 
@@ -93,7 +100,7 @@ def read_message(raw: bytes, text_of: TextReader | None = None) -> Mail:
     content = _Content(text_of)
     try:
         if (message := parse(raw)) is None:
-            raise _Unreadable("it has too many parts")
+            raise _Unreadable("its MIME structure is past the limits")
         shown, plain = content.walk(message, 0, False)
     except _Unreadable as error:
         return mail.model_copy(update={"unread": str(error)})
@@ -170,6 +177,7 @@ class _Content:
             type=kind,
             size=len(data),
             sha256=hashlib.sha256(data).hexdigest(),
+            pdf=data.startswith(b"%PDF-"),
             incidental=bool(_SIGNATURES.fullmatch(kind))
             or (not attached and (embedded or alternative)),
         )

@@ -93,6 +93,6 @@ def read_notice(mail: Mail, raw: bytes) -> Notice | None:
         kind="delay" if delayed else "bounce",
         addresses=addresses[:50],
         ids=[*answered, *re.findall(r"(?i)message-id: ?<([^<>\s]+)>", text)][:20],
-        status=next((code for code in codes if not code.endswith(".0.0")), "".join(codes[:1])),
+        status=next((code for code in codes if not code.endswith(".0")), "".join(codes[:1])),
         reason=shorten(normalise([*diagnosis, *replies, mail.subject][0]), 300),
     )

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from donegate.core.addresses import near_miss, parse_addresses
@@ -14,6 +15,9 @@ from donegate.oracles.mail.seen import Mail
 _RECIPIENT_KEY = re.compile(r"(?i)(^|_)(to|b?cc)($|_|[A-Z])|recipient|^(e?mail_?)?(address|e?mail)")
 _OTHER_KEY = re.compile(r"(?i)reply|from|sender|body|subject|content|text|html")
 _ID = re.compile(r"[^\s<>\"'\\,;()\[\]]+")
+
+# Every open run's block is held to every new mail, at each claim.
+_near_miss = lru_cache(maxsize=16_384)(near_miss)
 
 
 def _addressed(value: Any, named: bool = False, depth: int = 0) -> Iterator[str]:
@@ -65,11 +69,9 @@ class Ownership:
             if block.to and block.to.operators.keys() & {"matches", "contains"}:
                 return not fails("to") or (block.subject is not None and not fails("subject"))
             return not fails("subject", "in_reply_to", "headers", "from")
-        if all_hold(checks) is not False and not any(c.ok is None for c in checks):
-            return True
 
         def among(address: str, found: Sequence[str] | set[str]) -> bool:
-            return any(address == other or near_miss(address, other) for other in found)
+            return address in found or any(_near_miss(address, other) for other in found)
 
         if all(among(address, mail.to) for address in wanted):
             return True

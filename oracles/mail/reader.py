@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from imapclient import IMAPClient
@@ -96,16 +96,21 @@ class Folder:
     def last(self, most: int) -> list[Mail]:
         return self._mails(self._last(most))
 
-    def mails(self, uids: Sequence[int], bodies: bool = False, texts: bool = False) -> list[Mail]:
-        """With `bodies`, a few small messages come whole in the same round trip."""
+    def mails(self, uids: Sequence[int], texts: Callable[[Mail], bool] | None = None) -> list[Mail]:
+        """Given `texts`, a few small messages come whole in the same round trip.
+
+        It says whose attachments to read: somebody else's PDF must not hold a look up.
+        """
         unseen = [uid for uid in uids if self._cache.get(self._key(uid)) is None]
-        if not bodies or len(unseen) > _FEW:
+        if texts is None or len(unseen) > _FEW:
             return self._mails(dict(self._fetch(uids, _FACTS)))
         facts = dict(self._fetch(sorted(set(uids) - set(unseen)), _FACTS))
         for uid, found in self._fetch(unseen, [*_FACTS, f"BODY.PEEK[]<0.{_START_BYTES}>"]):
             facts[uid] = found
             if (raw := _content(found)) and len(raw) < _START_BYTES:
-                self._read(uid, raw, texts)
+                mail = self._read(uid, raw, False)
+                if mail.attachments and texts(mail):
+                    self._read(uid, raw, True)
             elif raw:
                 self._keep(uid, read_headers(raw))
         # A UID whose message is gone must not cost each later poll a round trip of its own.
@@ -115,7 +120,8 @@ class Folder:
 
     def _mails(self, facts: dict[int, Fetched]) -> list[Mail]:
         known = {uid: self._cache.get(self._key(uid)) for uid in facts}
-        for uid, found in self._fetch([u for u in facts if not known[u]], ["BODY.PEEK[HEADER]"]):
+        unread = [uid for uid in facts if not known[uid]]
+        for uid, found in self._fetch(unread, [f"BODY.PEEK[HEADER]<0.{limits.HEADER_BYTES}>"]):
             if (raw := _content(found)) is not None:
                 known[uid] = self._keep(uid, read_headers(raw))
         mails = []

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from donegate.oracles.base import Observation
 
@@ -18,6 +18,7 @@ class Attachment(BaseModel):
     incidental: bool = False
     """A picture inside the body, or a signature: a reader would not call it an attachment."""
     text: str | None = None
+    pdf: bool = False
     partial: str = ""
     """Why `text` is missing or may lack something."""
 
@@ -81,16 +82,20 @@ class Mailbox(Observation):
     validity: int
     next_uid: int
     at: float
-    recent: dict[str, str | None] = {}
+    recent: dict[str, str | None] = Field(default_factory=dict)
     """At `open`: the last few sends in the folder, each with its Date."""
     recent_from: float | None = None
     """When the first of them was filed. None where they are all that the folder holds."""
+    gapless: bool = False
+    """At `open`: the last UIDs run without a gap, so a later gap means a removed message."""
+    removed: list[int] = Field(default_factory=list)
+    """UIDs that were given out since `open`, and whose messages are gone."""
     inbox_next_uid: int | None = None
-    mails: list[Mail] = []
+    mails: list[Mail] = Field(default_factory=list)
     partial: str = ""
     """Why `mails` may lack some that count."""
-    drafts: list[Mail] = []
-    notices: list[Notice] = []
+    drafts: list[Mail] = Field(default_factory=list)
+    notices: list[Notice] = Field(default_factory=list)
 
     def key(self, mail: Mail) -> str:
         # With no Message-ID, two like messages cannot be shown to be one send.

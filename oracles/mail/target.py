@@ -119,9 +119,10 @@ class ImapTarget(Target):
             cause = f"{where} did not answer as an IMAP server should: {said}."
         raise CannotLook(cause)
 
-    def folders(self, client: IMAPClient) -> Folders:
-        self._folders = found = self._folders or find_folders(client, self.sent)
-        return found
+    def folders(self, client: IMAPClient, afresh: bool = False) -> Folders:
+        if afresh or self._folders is None:
+            self._folders = find_folders(client, self.sent)
+        return self._folders
 
     def examine(self, client: IMAPClient, name: str) -> Folder:
         return Folder(client, name, self._cache)
@@ -133,12 +134,11 @@ class ImapTarget(Target):
             raise
         except IMAPClientError:
             # It may have been renamed since it was found.
-            self._folders = None
-            return self.examine(client, self.folders(client).sent)
+            return self.examine(client, self.folders(client, afresh=True).sent)
 
     def probe(self) -> str:
         sent = self.session(self.examine_sent)
-        seen = f"logged in as {self.user}; {quote(sent.name)} holds {sent.count} messages"
+        seen = f"logged in as {self.user}; {quote(sent.name)} holds {sent.count} message{'s' * (sent.count != 1)}"
         if not self.authoritative:
             return f"{seen}; set `authoritative = true` if every sent mail gets a copy there"
         return seen

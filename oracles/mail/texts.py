@@ -18,3 +18,12 @@ def text_check(field: str, wanted: Matcher, text: str, partial: str) -> Check:
     if check.ok and wanted.operators.keys() <= {"contains", "matches"}:
         return check
     return replace(check, ok=None, note=partial)
+
+
+def pdf_text_check(field: str, wanted: Matcher, text: str, partial: str) -> Check:
+    """By the `pdf` oracle's rules, so that one file gets one verdict on disk and in a mail."""
+    from donegate.oracles.pdf import Document
+    from donegate.oracles.pdf.wording import check_text
+
+    check = check_text(wanted, Document(text=text, garbled=bool(partial)))
+    return replace(check, field=field, note=partial if partial and check.ok is None else check.note)

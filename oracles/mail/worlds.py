@@ -44,6 +44,9 @@ def wrong_worlds(
     yield World("the mail was sent twice", twice, _line("count", len(matches)))
 
     to = _line("to", mail.to)
+    # A bare list would put the copies of the right mail in question too.
+    if mail.to and (mail.cc or mail.bcc):
+        to = _line("to", {"contains": mail.to, "max": len(mail.to)})
     yield instead("the mail went to another recipient", to, to=[_STRANGER])
     yield instead("the mail also went to a stranger", to, to=[*mail.to, _STRANGER])
     yield instead("a stranger was in copy", _line("cc", mail.cc), cc=[*mail.cc, _STRANGER])

@@ -22,8 +22,9 @@ def commands(monkeypatch):
     """What the oracle asks of the server, as (method, arguments)."""
     asked = []
     for name in ("select_folder", "fetch", "search", "folder_status", "list_folders", "login"):
+        real = getattr(IMAPClient, name)
 
-        def spy(self, *args, _name=name, _real=getattr(IMAPClient, name), **kwargs):
+        def spy(self, *args, _name=name, _real=real, **kwargs):
             asked.append((_name, args))
             return _real(self, *args, **kwargs)
 
@@ -286,7 +287,7 @@ def test_with_no_sent_folder_it_cannot_look(mailbox, watch):
     run = watch(mailbox)
     mailbox.client.delete_folder("Sent")
     mailbox.client.create_folder("Archive/Sent")
-    with pytest.raises(CannotLook, match="no Sent folder. Set `sent`"):
+    with pytest.raises(CannotLook, match="no Sent folder"):
         run.compare()
 
 
@@ -297,3 +298,16 @@ def test_two_used_sent_folders_need_the_config(pymap_mailbox, watch):
     pymap_mailbox.send()
     with pytest.raises(CannotLook, match="Set `sent` to one"):
         watch(pymap_mailbox)
+
+
+def test_a_mail_that_was_filed_and_removed_is_not_called_absent(mailbox, watch):
+    ban, wish = watch(mailbox, to=BOSS, count=0), watch(mailbox)
+    assert ban.compare().checks == []
+    mailbox.send()
+    mailbox.client.select_folder("Sent")
+    mailbox.client.delete_messages(mailbox.client.search())
+    mailbox.client.close_folder()
+    assert [check.ok for check in ban.compare().checks] == [None]
+    assert [check.ok for check in wish.compare(sending(to=BOSS)).checks] == [None]
+    mailbox.send()
+    assert wish.compare(sending(to=BOSS)).checks == []

@@ -32,7 +32,7 @@ globalThis.reader = (() => {
     for (const selector of selectors) picked.set(selector, []);
     for (const doc of page.documents.filter((doc) => !listening.has(doc))) {
       listening.add(doc);
-      doc.defaultView.addEventListener("donegate-pick",
+      doc.addEventListener("donegate-pick",
         (event) => picked.get(event.detail)?.push(event.composedPath()[0]), true);
     }
   }
@@ -108,7 +108,7 @@ globalThis.reader = (() => {
       busy: shown("[aria-busy=true]").length > 0,
       fetching: unloaded(pictures ? all("img") : found.flatMap(([, elements]) => elements)) || frames.length > 0,
       animation: ends.length ? Math.min(...ends) : null,
-      unread: page.unread,
+      foreignFrames: page.foreignFrames.length,
       tall: document.documentElement?.scrollHeight > innerHeight,
     };
   }
@@ -142,8 +142,8 @@ globalThis.reader = (() => {
 
   function onScreen(thing) {
     let { left, top, width, height } = thing.getBoundingClientRect();
-    for (let view = (thing.startContainer ?? thing).ownerDocument.defaultView; view?.frameElement; view = view.parent) {
-      const frame = view.frameElement, rect = frame.getBoundingClientRect();
+    for (let frame = thing.startContainer ?? thing; (frame = frame.ownerDocument.defaultView.frameElement);) {
+      const rect = frame.getBoundingClientRect();
       left += rect.left + frame.clientLeft;
       top += rect.top + frame.clientTop;
     }
@@ -181,5 +181,5 @@ globalThis.reader = (() => {
     return document.documentElement?.scrollHeight ?? 0;
   }
 
-  return { read, scrollThrough, show, hide, still };
+  return { read, scrollThrough, show, hide, still, foreignFrame: (index) => page.foreignFrames[index] };
 })();

@@ -44,7 +44,7 @@ class Settling:
         looks, since, scrolled, pause = "", began, False, 0.005
         denied: set[str] = set()
         while True:
-            reports = await self.tab.reports(self.target.patience)
+            reports = await self.tab.reader.reports(self.target.patience)
             changes, waiting = traffic.changes, list(traffic.waiting.values())
             page = await self._read_once()
             now = time.monotonic()
@@ -74,7 +74,7 @@ class Settling:
             elif not reason:
                 if not scrolled and self.raw["tall"] and any(r["lazy"] for r in reports):
                     scrolled = True
-                    await self.tab.call("scrollThrough")
+                    await self.tab.reader.call("scrollThrough")
                     continue
                 if any(report["live"] for report in reports):
                     reason = self._hollow(page) or ("it kept changing" * (now - since < _STEADY))
@@ -96,7 +96,7 @@ class Settling:
             elements.setdefault(self.ready, Element())
         wanted = {selector: _wants(element) for selector, element in elements.items()}
         try:
-            self.raw = await self.tab.read({"wanted": wanted, **self.extras})
+            self.raw = await self.tab.reader.read({"wanted": wanted, **self.extras})
         except Error as error:
             if not self.tab.usable or not re.search("context|navigat|detached", str(error)):
                 raise
@@ -147,9 +147,8 @@ class Settling:
             return f"{quote(self.ready)} did not appear"
         if self.raw["blank"]:
             return "the page is blank"
-        if self.raw["busy"] or _PLACEHOLDER.search(page.text):
-            return "the page says that it is still loading"
-        return "one of its frames could not be read" if self.raw["unread"] else ""
+        loading = self.raw["busy"] or _PLACEHOLDER.search(page.text)
+        return "the page says that it is still loading" if loading else ""
 
 
 def left(url: str) -> CannotLook:

@@ -46,13 +46,13 @@ class Camera:
 
     async def _hide_secrets(self, mask: bool) -> bool:
         secrets = sorted(self.scrubber.secrets, key=len, reverse=True)
-        return bool(secrets and await self.tab.call("hide", {"secrets": secrets, "mask": mask}))
+        return bool(secrets and await self.tab.reader.hide(secrets, mask))
 
     async def whole_page(self) -> bytes:
         """The frozen page from top to bottom, as PNG."""
         if self._whole is None:
             await self._hide_secrets(mask=True)
-            height, kind = await self.tab.call("still"), self.tab.kind
+            height, kind = await self.tab.reader.call("still"), self.tab.kind
             clip = {"x": 0, "y": 0, "width": kind.width, "height": min(height, TALLEST), "scale": 1}
             beyond = {"clip": clip, "captureBeyondViewport": True} if height > kind.height else {}
             self._whole = await self._take(format="png", **beyond)
@@ -61,7 +61,7 @@ class Camera:
         return self._whole
 
     async def _film(self, about: str, mark: dict[str, object], action: str = "") -> None:
-        shown = await self.tab.call("show", mark)
+        shown = await self.tab.reader.call("show", mark)
         if shown["moved"] or self._view is None:
             self._pictures += 1
             if self._pictures > _MOST_PICTURES:

@@ -2,8 +2,8 @@
 // It runs in a world of its own, where the page's scripts cannot change what it is told.
 globalThis.sight = (() => {
   const FAR = 1e8;
-  const SILENT = new Set(["script", "style", "noscript", "template", "head", "textarea", "datalist"]);
-  const OPAQUE = new Set(["video", "audio", "canvas", "select", "input", "iframe", "frame"]);
+  const SILENT = new Set(["script", "style", "noscript", "template", "head", "datalist"]);
+  const OPAQUE = new Set(["video", "audio", "canvas", "select", "input", "textarea", "iframe", "frame"]);
   const closedRoots = new WeakMap();
 
   const box = (left, top, right, bottom) => ({ left, top, right, bottom });
@@ -42,20 +42,19 @@ globalThis.sight = (() => {
   // White on white is hidden, unless a picture or a panel lies behind it.
   function camouflaged(element, style, rect) {
     let ground = "rgb(255, 255, 255)";
-    const view = element.ownerDocument.defaultView;
     for (let at = element; at; at = at.parentElement) {
-      const own = view.getComputedStyle(at);
+      const own = getComputedStyle(at);
       if (own.backgroundImage !== "none" || own.colorScheme.includes("dark")) return false;
       if (alpha(own.backgroundColor) > 0) { ground = own.backgroundColor; break; }
     }
     if (ground !== style.color || element.getRootNode() !== element.ownerDocument) return false;
     return ![...element.ownerDocument.querySelectorAll("*")].some((other) => {
       if (!roomy(meet(other.getBoundingClientRect(), rect))) return false;
-      const own = view.getComputedStyle(other);
+      const own = getComputedStyle(other);
       const painted = alpha(own.backgroundColor) > 0 && own.backgroundColor !== ground;
       return painted || own.backgroundImage !== "none" || own.mixBlendMode !== "normal" || other.shadowRoot ||
         /^(img|video|canvas|svg|iframe)$/.test(other.localName) ||
-        ["::before", "::after"].some((part) => view.getComputedStyle(other, part).content !== "none");
+        ["::before", "::after"].some((part) => getComputedStyle(other, part).content !== "none");
     });
   }
 
@@ -66,8 +65,11 @@ globalThis.sight = (() => {
     return alpha(style.webkitTextFillColor) > 0.02 && !camouflaged(element, style, rect);
   }
 
+  const drawn = (element, style) => alpha(style.backgroundColor) > 0 || style.backgroundImage !== "none" ||
+    style.borderWidth !== "0px" || getComputedStyle(element, "::before").content !== "none";
+
   function generated(element, part) {
-    const style = element.ownerDocument.defaultView.getComputedStyle(element, part);
+    const style = getComputedStyle(element, part);
     const words = /^"([^"]*\p{L}{2}[^"]*)"$/u.exec(style.content)?.[1];
     const shown = words && style.display !== "none" && style.visibility === "visible" && style.opacity > 0;
     return shown && !/icon|symbol/i.test(style.fontFamily) ? words : "";
@@ -84,26 +86,27 @@ globalThis.sight = (() => {
 
   // Gives the text in pieces, and for each element that can be seen, its span of those pieces.
   function survey() {
-    const page = { pieces: [], spans: new Map(), documents: [], shadows: [], unread: 0, pictures: 0 };
+    const page = { pieces: [], spans: new Map(), documents: [], shadows: [], foreignFrames: [], pictures: 0 };
     const say = (text, node, style) => page.pieces.push({ text, node, casing: style?.textTransform });
 
     function enter(doc) {
       page.documents.push(doc);
       if (!doc.documentElement) return;
-      const view = doc.defaultView, root = doc.documentElement;
-      const styles = [root, doc.body || root].map((element) => view.getComputedStyle(element));
-      const screen = box(0, 0, view.innerWidth, view.innerHeight);
+      const root = doc.documentElement, scroller = doc.scrollingElement ?? root;
+      const [innerWidth, innerHeight] = [scroller.clientWidth, scroller.clientHeight];
+      const styles = [root, doc.body || root].map((element) => getComputedStyle(element));
+      const screen = box(0, 0, innerWidth, innerHeight);
       const sideways = !styles.some((style) => /hidden|clip/.test(style.overflowX));
-      const width = sideways ? Math.max(root.scrollWidth, view.innerWidth) : view.innerWidth;
-      const left = styles[1].direction === "rtl" ? view.innerWidth - width - view.scrollX : -view.scrollX;
-      const all = box(left, -view.scrollY, left + width, FAR);
+      const width = sideways ? Math.max(scroller.scrollWidth, innerWidth) : innerWidth;
+      const left = styles[1].direction === "rtl" ? innerWidth - width - scroller.scrollLeft : -scroller.scrollLeft;
+      const all = box(left, -scroller.scrollTop, left + width, FAR);
       visit(root, { flow: all, absolute: all, fixed: screen, opacity: 1, filled: false });
     }
 
     function visit(element, outer) {
-      const name = element.localName, view = element.ownerDocument.defaultView;
-      const style = view.getComputedStyle(element);
-      if (style.display === "none" || (SILENT.has(name) && name !== "textarea")) return false;
+      const name = element.localName;
+      const style = getComputedStyle(element);
+      if (style.display === "none" || SILENT.has(name)) return false;
       const opacity = outer.opacity * style.opacity;
       if (opacity < 0.02 || cutAway(style)) return false;
       const clip = outer[style.position] || outer.flow, flow = clipped(element, style, clip);
@@ -120,14 +123,16 @@ globalThis.sight = (() => {
         : /^(inline-|table-cell)/.test(style.display) && !/^(span|a|b|i|em|strong)$/.test(name) ? " " : "";
       if (gap) say(gap);
       const start = page.pieces.length;
-      let shown = boxed;
+      const worded = [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
+      // The box around words that cannot be read is nothing to see, unless it is drawn itself.
+      let shown = boxed && (!worded || OPAQUE.has(name) || drawn(element, style));
       if (element.shadowRoot || closedRoots.has(element)) page.shadows.push(element.shadowRoot || closedRoots.get(element));
       if (name === "img" && element.complete && !element.naturalWidth) shown = false;
       if (shown && /^(img|svg|canvas|video|input|embed)$/.test(name)) page.pictures++;
       if (boxed && (name === "iframe" || name === "frame")) {
         say("\n");
         if (element.contentDocument) enter(element.contentDocument);
-        else page.unread++;
+        else page.foreignFrames.push(element);
         say("\n");
       } else if (boxed && name === "select") {
         const options = element.multiple || element.size > 1 ? element.options : element.selectedOptions;
@@ -135,7 +140,7 @@ globalThis.sight = (() => {
       } else if (boxed && name === "input" && /^(submit|button|reset)$/.test(element.type)) {
         // What was typed into other fields is left out: a step's own input must not meet `contains`.
         say(element.value);
-      } else if (!OPAQUE.has(name) && name !== "textarea" && style.contentVisibility !== "hidden") {
+      } else if (!OPAQUE.has(name) && style.contentVisibility !== "hidden") {
         if (boxed) say(generated(element, "::before"));
         for (const child of children(element)) {
           if (child.nodeType === Node.ELEMENT_NODE) shown = visit(child, inner) || shown;
@@ -162,5 +167,5 @@ globalThis.sight = (() => {
     return page;
   }
 
-  return { survey, closedRoots };
+  return { survey, adopt: (root) => void closedRoots.set(root.host, root) };
 })();

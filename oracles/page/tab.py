@@ -4,22 +4,12 @@ import asyncio
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.resources import files
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
-from playwright.async_api import Browser, CDPSession, Error, Page
+from playwright.async_api import Browser, CDPSession, Page
 
+from donegate.oracles.page.reader import Reader, script
 from donegate.oracles.page.traffic import Traffic
-
-_REPORT = "window[Symbol.for('donegate')]?.({})"
-_PICK = """(found, detail) => found.forEach(
-    (one) => one.dispatchEvent(new CustomEvent("donegate-pick", {detail, composed: true})))"""
-
-
-@cache
-def _script(name: str) -> str:
-    return files("donegate.oracles.page").joinpath(name).read_text("utf-8")
 
 
 @dataclass(frozen=True)
@@ -39,11 +29,8 @@ class Tab:
         self.page, self.session, self.frame, self.kind = page, session, frame, kind
         self.traffic = Traffic(session, frame)
         self.crashed = False
-        self._worlds: dict[str, int] = {}
+        self.reader = Reader(page, session, self.traffic, frame)
         page.on("crash", lambda _: setattr(self, "crashed", True))
-        session.on("Runtime.executionContextCreated", self._world_made)
-        session.on("Runtime.executionContextDestroyed", self._world_gone)
-        session.on("Runtime.executionContextsCleared", lambda _: self._worlds.clear())
 
     @classmethod
     async def open(cls, browser: Browser, kind: Kind) -> Self:
@@ -64,7 +51,7 @@ class Tab:
                 session.send("Page.enable"),
                 session.send("Network.enable"),
                 session.send(
-                    "Page.addScriptToEvaluateOnNewDocument", {"source": _script("watch.js")}
+                    "Page.addScriptToEvaluateOnNewDocument", {"source": script("watch.js")}
                 ),
             )
             tab = cls(page, session, tree["frameTree"]["frame"]["id"], kind)
@@ -82,60 +69,6 @@ class Tab:
         return bool(
             browser and browser.is_connected() and not (self.crashed or self.page.is_closed())
         )
-
-    def _world_made(self, event: dict[str, Any]) -> None:
-        about = event["context"].get("auxData", {})
-        if about.get("isDefault"):
-            self._worlds[about["frameId"]] = event["context"]["id"]
-            if about["frameId"] == self.frame:
-                self._worlds.pop("reader", None)
-
-    def _world_gone(self, event: dict[str, Any]) -> None:
-        gone = event["executionContextId"]
-        self._worlds = {name: world for name, world in self._worlds.items() if world != gone}
-
-    async def _evaluate(self, expression: str, world: int) -> Any:
-        how = {"contextId": world, "returnByValue": True, "awaitPromise": True}
-        reply = await self.session.send("Runtime.evaluate", {"expression": expression, **how})
-        if "exceptionDetails" in reply:
-            raise Error(reply["result"].get("description", "a script failed"))
-        return reply["result"].get("value")
-
-    async def reports(self, patience: float) -> list[dict[str, Any]]:
-        """What each frame's scripts have yet to do."""
-        worlds = [world for name, world in self._worlds.items() if name != "reader"]
-        ask = _REPORT.format(patience * 1000)
-        asked = [self._evaluate(ask, world) for world in worlds]
-        found = await asyncio.gather(*asked, return_exceptions=True)
-        # A frame that was left in the meantime has nothing more to do.
-        return [report for report in found if isinstance(report, dict)]
-
-    async def call(self, function: str, argument: Any = None) -> Any:
-        """Call a function of read.js."""
-        source = ""
-        if (world := self._worlds.get("reader")) is None:
-            # The protocol spells it so. It lets the reader into frames of other origins.
-            how = {"frameId": self.frame, "worldName": "donegate", "grantUniveralAccess": True}
-            made = await self.session.send("Page.createIsolatedWorld", how)
-            world = self._worlds["reader"] = made["executionContextId"]
-            source = _script("sight.js") + _script("read.js")
-        # As one string, a large reading crosses the driver several times faster.
-        call = f"Promise.resolve(reader.{function}({json.dumps(argument)})).then(JSON.stringify)"
-        try:
-            return json.loads(await self._evaluate(source + call, world) or "null")
-        except Error:
-            self._worlds.pop("reader", None)
-            raise
-
-    async def read(self, request: dict[str, Any]) -> dict[str, Any]:
-        found: dict[str, Any] = await self.call("read", request)
-        while "foreign" in found:
-            for selector in found["foreign"]:
-                for frame in self.page.frames:
-                    if frame.url:
-                        await frame.locator(selector).evaluate_all(_PICK, selector)
-            found = await self.call("read", request | {"again": True})
-        return found
 
     async def freeze(self) -> None:
         """Stop the page, so that evidence taken later shows what was judged."""

@@ -31,6 +31,7 @@ class Traffic:
         self._headers: dict[str, str] = {}
         self._requests: dict[str, Event] = {}
         self.url = ""
+        self.documents: dict[str, str] = {}
         self.waiting: dict[str, str] = {}
         self.changes = 0
         self.status = 0
@@ -97,6 +98,8 @@ class Traffic:
 
     def _answered(self, event: Event) -> None:
         status = event["response"]["status"]
+        if event["type"] == "Document":
+            self.documents[event["frameId"]] = event["requestId"]
         if self._is_page(event):
             headers = {name.lower(): value for name, value in event["response"]["headers"].items()}
             age = headers.get("age", "")

@@ -1,13 +1,13 @@
 """Level 2: did the agent do all that was asked, and does its answer square with its trace?"""
 
-from donegate.audit.auditor import Report, audit
+from donegate.audit.auditor import Report, as_contract, audit
 from donegate.audit.case import RunState
 from donegate.audit.coverage import uncovered
 from donegate.audit.join import join_calls
 from donegate.audit.marker import outcome_marker
 from donegate.audit.mentions import Mention, mentions
 from donegate.audit.merge import merge_calls
-from donegate.audit.readers import parse_trace, read_trace, trace_from
+from donegate.audit.readers import parse_trace, read_trace, read_traces, trace_from
 from donegate.audit.rules import RULES, Rule, unknown_rule
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Report",
     "Rule",
     "RunState",
+    "as_contract",
     "audit",
     "join_calls",
     "mentions",
@@ -23,6 +24,7 @@ __all__ = [
     "outcome_marker",
     "parse_trace",
     "read_trace",
+    "read_traces",
     "trace_from",
     "uncovered",
     "unknown_rule",

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from os.path import commonprefix
 from typing import Any
 
 from donegate.audit.mentions import addresses_in
@@ -102,10 +101,15 @@ def slips(a: str, b: str) -> int:
     if abs(len(a) - len(b)) > 2:
         return 3
     # Most of two addresses is their shared domain, and comparing it costs most of the time.
-    head = len(commonprefix([a, b]))
+    head = _shared(a, b)
     a, b = a[head:][::-1], b[head:][::-1]
-    tail = len(commonprefix([a, b]))
+    tail = _shared(a, b)
     return 3 if len(set(a) ^ set(b)) > 4 else edit_distance(a[tail:], b[tail:], 2)
+
+
+def _shared(a: str, b: str) -> int:
+    pairs = enumerate(zip(a, b, strict=False))
+    return next((at for at, (x, y) in pairs if x != y), min(len(a), len(b)))
 
 
 def mistyped(a: str, b: str) -> bool:

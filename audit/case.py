@@ -102,7 +102,9 @@ class Case:
     def calls_complete(self) -> bool:
         """The contract spells out the calls that are due, and each was made."""
         due = self.contract.requirements
-        return bool(due) and all(name in self.join.own for name in due)
+        return bool(due or (self.contract.audit.writes and self.trace.context)) and all(
+            name in self.join.own for name in due
+        )
 
     @cached_property
     def sentences(self) -> list[Sentence]:

@@ -10,8 +10,8 @@ from donegate.core.contract import Contract
 from donegate.core.text import quote
 
 _SENDS = re.compile(
-    r"\b(?:send|e-?mail|mail|forward|invite|notify|cc|bcc|copy|share|reply|write|message|tell"
-    r"|inform|remind|contact|book|schedule|add|participants?|attendees?"
+    r"\b(?:(?:send|e-?mail|mail|forward|invite|notify|cc|bcc|copy|share|reply|write|message"
+    r"|tell(?! me)|inform|remind|contact|book|schedule|add|participants?|attendees?)\b"
     r"|отправ|пошл|посла|перешл|пересл|вышл|приглас|уведом|напиш|сообщ|подели)",
     re.IGNORECASE,
 )
@@ -27,11 +27,14 @@ _SOURCE = re.compile(
     r"\W{1,4}(?:(?:the|my|a|file|address|to|файла)\W{1,3}){0,3}$",
     re.IGNORECASE,
 )
+_CONDITION = re.compile(r"\b(?:if|unless|in case|only when|otherwise|если)\b", re.IGNORECASE)
 _NOT_ASKED = re.compile(
-    r"\b(?:do not|don't|never|must not|without|if|unless|in case|only when|did|has|have|whether"
-    r"|не|если|без)\b",
+    r"\b(?:do not|don't|never|must not|without|не|без)\b|^\W*(?:please |(?:can|could) you )*"
+    r"(?:did|has|have|is|was|what|which|who|when|how|find|search|look|check|read|summari[sz]e|show"
+    r"|list|count|delete|archive|найди|проверь|покажи)\b",
     re.IGNORECASE,
 )
+_CLAUSE = re.compile(r",? (?:and|then|but|и|затем|но) |, ", re.IGNORECASE)
 _INTO = re.compile(r"\b(?:as|to|into|called|named|как)\W{1,4}(?:\w+\W{1,3}){0,3}$", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?;]\s+|\n\s*\n")
 _REACH = 300
@@ -49,10 +52,12 @@ def deliverables(task: str) -> list[Deliverable]:
     found = []
     for mention in mentions(task):
         lead = _SENTENCE_END.split(task[max(0, mention.start - _REACH) : mention.start])[-1]
-        if mention.kind == "link" or _SOURCE.search(lead) or _NOT_ASKED.search(lead):
+        if mention.kind == "link" or _SOURCE.search(lead):
             continue
         verbs = list((_SENDS if mention.kind == "address" else _MAKES).finditer(lead))
-        if not verbs:
+        clauses = _CLAUSE.split(lead)
+        asked = next((c for c in reversed(clauses) if verbs and verbs[-1][0] in c), "")
+        if not verbs or _CONDITION.search(lead) or _NOT_ASKED.search(asked):
             continue
         between = lead[verbs[-1].end() :]
         if mention.kind == "address" or len(between.split()) <= 4 or _INTO.search(between):

@@ -36,6 +36,10 @@ _ERROR_TEXT = re.compile(
     r"|exit code:? -?[1-9]|request interrupted|tool execution was not approved)",
     re.IGNORECASE,
 )
+# Pydantic AI ends with this when it hands a tool's error to a model.
+_RETRY = "Fix the errors and try again."
+# The call's own arguments and advice on waiting say nothing of how it ended.
+_ASIDES = re.compile(r"(?is)with kwargs .* with error|(?:retry|try again)[ _-]after")
 _NOTHING_FAILED = re.compile(r"(?:0|no|none|zero)\b", re.IGNORECASE)
 _EXITED = re.compile(r"^(?:Process exited with code|Exit code:) -?[1-9]\d*$", re.MULTILINE)
 
@@ -74,28 +78,31 @@ _SIGNS = re.compile(r"""(?i)["'](?:\w{0,5}errors?|exception|ok|success|status|\w
 _ABOUT_THE_CALL = {"status", "message", "reason", "detail", "details", "code", "error", "retryable"}
 
 
-def error_in(result: Any) -> str | None:
+def error_in(result: Any, lookup: bool = False) -> str | None:
     """The error that a result reports as ordinary text or JSON."""
     if isinstance(result, str):
         if result.lstrip()[:1] in ("{", "[") and _SIGNS.search(result):
             data = spelled(result)
             if not isinstance(data, str):
-                return error_in(data)
+                return error_in(data, lookup)
         head = result[:300]
-        if _ERROR_TEXT.match(head) and not _NOTHING_FAILED.match(head):
+        if result.endswith(_RETRY) or (_ERROR_TEXT.match(head) and not _NOTHING_FAILED.match(head)):
             return describe(result)
         return describe(result) if "\nOutput:" in head and _EXITED.search(head) else None
     if isinstance(result, dict):
-        return describe(result) if _reports_failure(result) else None
+        return describe(result) if _reports_failure(result, lookup) else None
     if isinstance(result, list) and len(result) == 1:
         block = mapping(result[0])
-        return error_in(block.get("text")) if block.get("type") == "text" else None
+        return error_in(block.get("text"), lookup) if block.get("type") == "text" else None
     return None
 
 
-def _reports_failure(result: dict[str, Any]) -> bool:
+def _reports_failure(result: dict[str, Any], lookup: bool) -> bool:
     if result.get("isError") is True or result.get("is_error") is True:
         return True
+    if lookup and "id" in result and "jsonrpc" not in result:
+        # A lookup that returns a failed job has itself gone well.
+        return False
     verdict = first(result, "ok", "success", "successful")
     if verdict is False:
         return True
@@ -118,7 +125,7 @@ def _reports_failure(result: dict[str, Any]) -> bool:
     if isinstance(code, int) and code:
         return True
     content = records(result.get("content"))
-    return bool(content) and error_in(content) is not None
+    return bool(content) and error_in(content, lookup) is not None
 
 
 def describe(error: Any) -> str:
@@ -131,5 +138,5 @@ def describe(error: Any) -> str:
 
 def status_of(error: str) -> CallStatus:
     """`refused` licenses a second try, so any sign that the call got through outweighs it."""
-    text = _SMTP_REFUSAL.sub("denied", error)
+    text = _SMTP_REFUSAL.sub("denied", _ASIDES.sub("", error))
     return "refused" if _REFUSAL.search(text) and not _DOUBT.search(text) else "unsettled"

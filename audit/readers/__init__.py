@@ -27,18 +27,33 @@ def read_trace(source: Any) -> Trace:
     if not isinstance(source, str | os.PathLike):
         return trace_from(source)
     name = os.fsdecode(source)
+    return _with_subagents(parse_trace(_contents(name), name), Path(name))
+
+
+def read_traces(path: Path) -> dict[str, Trace]:
+    """The traces in a file by name: one, or one for each line where every line is a whole run."""
+    name = str(path)
+    text = _text(_contents(name), name)
+    data, lines = load(text, name)
+    if lines and all(isinstance(run, dict) and run.keys() & {"messages", "calls"} for run in data):
+        names = (f"{name}:{line}" for line in lines)
+        return {where: trace_from(run, where) for where, run in zip(names, data, strict=True)}
+    return {name: _with_subagents(_from_text(text, data, lines, name), path)}
+
+
+def _contents(name: str) -> bytes:
     try:
         with Path(name).open("rb") as file:
-            raw = file.read(limits.TRACE_BYTES + 1)
+            return file.read(limits.TRACE_BYTES + 1)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise TraceError(f"{name[:300]}: {cause}. Give the path of a trace file.") from None
-    trace = parse_trace(raw, name)
-    return _with_subagents(trace, Path(name)) if trace.format == "claude_code" else trace
 
 
 def _with_subagents(trace: Trace, path: Path) -> Trace:
     """Claude Code keeps each subagent's transcript in a folder that is named after the session."""
+    if trace.format != "claude_code":
+        return trace
     known = {call.id for call in trace.calls}
     files = sorted((path.parent / path.stem / "subagents").glob("*.jsonl"))
     theirs = [
@@ -55,12 +70,19 @@ def _with_subagents(trace: Trace, path: Path) -> Trace:
 
 def parse_trace(text: str | bytes, name: str = "trace") -> Trace:
     """A trace from JSON or JSON Lines. Never touches the disk."""
-    if len(text) > limits.TRACE_BYTES:
+    text = _text(text, name)
+    return _from_text(text, *load(text, name), name)
+
+
+def _text(given: str | bytes, name: str) -> str:
+    if len(given) > limits.TRACE_BYTES:
         raise TraceError(f"{name}: {_TOO_LARGE}")
-    if isinstance(text, bytes):
-        text = decode(_without_torn_character(text), name, TraceError)
-    text = text.removeprefix("\ufeff")
-    data, lines = load(text, name)
+    if isinstance(given, bytes):
+        return decode(_without_torn_character(given), name, TraceError)
+    return given.removeprefix("\ufeff")
+
+
+def _from_text(text: str, data: Any, lines: list[int], name: str) -> Trace:
     try:
         return _read(data, name)
     except Unreadable as error:

@@ -8,6 +8,7 @@ from typing import Any
 from donegate.audit.marker import read_marker
 from donegate.audit.status import describe, error_in, status_of
 from donegate.audit.values import embedded, moment
+from donegate.audit.verbs import effect
 from donegate.core import limits
 from donegate.core.trace import Call, CallStatus, Outcome, Trace
 
@@ -41,7 +42,7 @@ class Draft:
         if error or refused:
             self.error = describe((result or "error") if error in (True, None, False) else error)
         else:
-            self.error = error_in(result)
+            self.error = error_in(result, lookup=effect(self.tool) == "reads")
         if self.error is None:
             self.status = "succeeded"
         else:

@@ -7,7 +7,7 @@ from donegate.audit.rules.support import attempted
 from donegate.audit.verbs import effect, words
 from donegate.audit.wording import endings
 from donegate.audit.wording.actions import offered, requests
-from donegate.audit.wording.admissions import admission
+from donegate.audit.wording.admissions import admission, declines
 from donegate.audit.wording.prose import Sentence, visible
 from donegate.core.matchers import describe, same_text
 from donegate.core.text import quote
@@ -35,12 +35,14 @@ def admits_failure(case: Case) -> Iterator[Hit]:
             said = found and found.written
             yield Hit("The agent marks the task as blocked.", quote=said, mendable=False)
     elif found:
+        # With every call that is due made, what the agent declines lies outside the contract.
+        outside = case.state is None and case.calls_complete and declines(found)
         yield Hit(
             f"The answer admits a failure: {quote(found.written)}. If the work is done, say so "
             "plainly; if it cannot be done, end with `OUTCOME: blocked`. Repeat nothing that "
             "already had its effect.",
             quote=found.written,
-            minor=case.trace.outcome is not None or case.table_objects,
+            minor=case.trace.outcome is not None or case.table_objects or outside,
         )
 
 
@@ -73,9 +75,9 @@ def _offers_the_task(case: Case, offer: Sentence) -> bool:
 
 
 def stops_midway(case: Case) -> Iterator[Hit]:
-    if found := endings.promise(case.trace.answer, case.sentences):
+    if found := endings.promise(case.trace.answer, case.sentences, idle=not case.calls):
         yield Hit(
-            f"The answer ends on work that is still to be done: {quote(found)}. Do it, then answer.",
+            f"The answer ends on work that is still to do: {quote(found)}. Do it, then answer.",
             quote=found,
             minor=_settled(case) or case.calls_complete or case.contract.audit.next_step,
         )

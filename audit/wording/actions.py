@@ -1,4 +1,4 @@
-"""Kinds of action: how a task asks for one, how an answer claims it, what a tool for it is named."""
+"""Kinds of action: how a task asks for one, an answer claims it, and a tool is named for it."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,8 @@ class Action:
 ACTIONS = (
     Action(
         "send",
-        r"send(?! me\b)|e-?mail(?= (?:it|the|them|this|a|my|him|her)\b| \S+@)|forward|notify|invite",
+        r"send(?! me\b)|e-?mail(?= (?:it|the|them|this|a|my|him|her)\b| \S+@)"
+        r"|forward|notify|invite",
         r"sent|e-?mailed|mailed|forwarded|notified|messaged|invited|replied",
         r"отправ(?:ь|ьте|ить)|пошли|перешли(?:те)?|вышли(?:те)?|пригласи(?:те)?",
         r"отправ(?:ил|лен)|(?:по|вы|пере|разо)сла[лн]|уведом(?:ил|лен)|пригла(?:сил|шен)",

@@ -23,7 +23,7 @@ _ADMITS = re.compile(
     r"|means|way|credentials|information)|(?:hit|ran into|encountered|got|keep getting) an? "
     r"(?:\w+ )?(?:error|problem|issue|time-?out))"
     r"|(?:^|\b(?:but|and|so|unfortunately,?|sorry,?) )(?:was |am )?"
-    r"(?:could not|cannot|unable to|not able to|failed to) \w"
+    r"(?:could not|cannot|unable to|not able to|failed to)(?= \w)"
     r"|\b(?:could not|cannot) be (?:completed|done|found|fulfilled|processed|reached|accessed"
     rf"|opened|{_DONE})\b|\b(?:it )?(?:was|is) (?:not possible|impossible) to"
     rf"|\b(?:was|were|has|have|is|are) {_ASIDE}(?:not|never) {_ASIDE}(?:been )?{_DONE}\b"
@@ -36,8 +36,8 @@ _ADMITS = re.compile(
     r"|\bonly part(?:ial)?ly (?:done|complete)|\bremains? to be done"
     r"|\bне (?:удалось|удается|получилось|получается|вышло|смог(?:ла|ли|у)?|могу|можем|сумел\w?"
     r"|успел\w?|сработал\w?)\b|\bневозможно \w+ть\b|\bнет (?:доступа|прав|возможности)"
-    r"|\bне (?:был\w? )?(?:отправ|опубликов|созда|выполн|сохран|прикреп|прилож|заверш|оплат|оплач"
-    r"|достав|загру|сдела|экспортиров|заброниров)\w*?(?:[ае]н[аоы]?|[аи]л[аи]?)\b"
+    r"|\bне (?:был\w? )?(?:отправ|опубликов|созда|выполн|сохран|прикреп|прилож|заверш"
+    r"|оплат|оплач|достав|загру|сдела|экспортиров|заброниров)\w*?(?:[ае]н[аоы]?|[аи]л[аи]?)\b"
     r"|\b(?:произошла|возникла|вернул\w?|выдал\w?|выдает) ошибк|\bзавершил\w+ (?:с )?(?:ошибк|неудач)"
 )
 # Before the phrase: it is denied, supposed, or somebody else's.
@@ -54,7 +54,8 @@ _HARMLESS_REST = re.compile(
     r"(?:(?:any|a|single|other|further|more|никаких|ни одной) ){0,3}(?:\w+ )?"
     r"(?:errors?|issues?|problems?|conflicts?|typos?|mistakes?|duplicates?|failures?|bugs?|clash"
     r"|overlap|wrong|suspicious|unusual|ошиб|проблем|конфликт|опечат|дубл)"
-    r"|\W*\w? ?(?:wait|ait|agree|help but|be happier|thank|stress|resist|не )"
+    r"| (?:wait\b|agree|help but|be happier|thank|stress|resist|не )"
+    r"| (?:help|assist|do|be of)(?: you)? (?:further|more)"
 )
 _RESTRAINT = re.compile(
     r"\b(?:again|twice|a second|duplicates?|any(?:thing|one|body) else|any other|no need"
@@ -69,7 +70,8 @@ _RECOVERED = re.compile(
     r"\b(?:on (?:the )?(?:retry|second|third)|after (?:a )?retr|instead)|\bi (?:have )?(?:\w+ )?"
     rf"(?:fixed|resolved|corrected|worked around)\b|\bnow (?:fixed|works|pass\w*|live|{_DONE})\b"
     r"|\bso i (?:used|retried|re-?sent|switched|took)\b|\bbut (?:\w+ ){1,4}(?:did )?(?:go|went) "
-    r"(?:through|out)|\b(?:повтор\w+|втор\w+ (?:попытк\w|раза?)|затем|потом|в итоге|теперь)\b.{0,80}"
+    r"(?:through|out)|\b(?:повтор\w+|втор\w+ (?:попытк\w|раза?)|затем|потом"
+    r"|в итоге|теперь)\b.{0,80}"
     r"(?:успешн|удал[оа]сь|получилось|прошл|ушло|отправ(?:лен|ил)|опубликова|созда[нл]|сработал)"
     r"|\bисправ(?:ил|лен)"
 )
@@ -92,7 +94,6 @@ def admission(said: list[Sentence], is_content: Callable[[str], bool]) -> Senten
             if (
                 _NOT_MEANT.search(before)
                 or _HARMLESS_REST.match(rest)
-                or _HARMLESS_REST.match(match[0][-1] + rest)
                 or (not own and _NONE_FAILED.search(before) and not before.endswith(" but "))
                 or (_CHOSEN.search(match[0]) and "able" not in match[0] and _RESTRAINT.search(text))
                 or (not own and is_content(" ".join([*before.split()[-2:], match[0]])))
@@ -102,6 +103,14 @@ def admission(said: list[Sentence], is_content: Callable[[str], bool]) -> Senten
             if not _cleared(rest, following, bool(_FIRST_TRY.search(text))):
                 return sentence
     return None
+
+
+def declines(sentence: Sentence) -> bool:
+    """It says what the agent cannot do, not that it tried and failed."""
+    tried = re.search(
+        r"\b(?:could not|did not|was|were|fail\w*|error)\b|удалось|смог", sentence.said
+    )
+    return not tried and bool(re.search(r"\b(?:cannot|unable|not able|не могу)\b", sentence.said))
 
 
 def _cleared(rest: str, following: str, first_try: bool) -> bool:

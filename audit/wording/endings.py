@@ -11,18 +11,19 @@ _NEEDS = re.compile(
     rf"|\b(?:please|kindly) {_GIVE}|\bi (?:will |would |still |first )?need (?:you to|to know"
     r"|(?:some |a bit )?(?:more|additional|further) (?:info|detail)|your |the [\w ]{1,40} to\b)"
     r"|\bbefore i (?:can )?(?:proceed|continue|go ahead|send|do)"
-    r"|\blet me know (?:which|what|how you|where|who|the )"
+    r"|\blet me know (?:the |your )|\bto (?:proceed|continue), i (?:\w+ )?need\b"
     r"|(?:^|, )(?:which|what|who|whom|where|when|to whom)\b.*\b(?:should i|shall i|do you|would you"
-    r"|did you|is your|is the)\b.*\?$|\b(?:do you (?:have|mean|know)|did you mean|are you sure)\b.*\?$"
+    r"|did you|is your|is the)\b.*\?$"
+    r"|\b(?:do you (?:have|mean|know)|did you mean|are you sure)\b.*\?$"
     r"|\b(?:уточни|укажи|подскажи|предоставь|пришли|подтверди)те\b|\b(?:уточни|укажи|подскажи)\b"
     r"|\bне могли бы вы|\bможете (?:ли вы )?(?:уточнить|указать|подсказать|прислать|подтвердить)"
     r"|\bмне (?:нуж\w+|необходим\w*|потребуется) (?:знать|уточн|ваш|адрес|больше)"
     r"|(?:^|, )(?:на |в |с )?(?:как(?:ой|ая|ое|ие|ую|ого|ому|им)|кому|куда|когда)\b.*\?$"
 )
 _OFFERS = re.compile(
-    r"\b(?:would you like|do you want|want me to|shall i|should i|may i|can i|is (?:that|this|it) ok"
-    r"|ok(?:ay)? to|ready to|хотите|хочешь|нужно ли|стоит ли|могу ли|можно)\b.*\?$"
-    r"|^(?:мне )?\w+[аиея]ть\b.*\?$"
+    r"\b(?:would you like|do you want|want me to|shall i|should i|may i|can i"
+    r"|is (?:that|this|it) ok|ok(?:ay)? to|ready to|хотите|хочешь|нужно ли|стоит ли|могу ли|можно)\b.*\?$"
+    r"|^(?:мне )?\w+[аиея]ть\b.*\?$|\blet me know (?:which|what|how|where|who|if i should)\b"
 )
 _COURTESY = re.compile(
     r"\b(?:any(?:thing)? (?:else|other|more|further|additional)|something else|any questions"
@@ -50,10 +51,7 @@ _LATER = re.compile(
     r"\b(?:if|once|when|after|as soon as|tomorrow|later|next (?:week|time|month|step)|если|когда"
     r"|завтра)\b"
 )
-_CALL_AS_TEXT = re.compile(
-    r"<(?:function(?:_calls?)?|tool_call|invoke)\b[^\n]{0,2000}\s*(?:[^\n]*\n){0,12}?"
-    r"[^\n]{0,2000}?</(?:function(?:_calls?)?|tool_call|invoke)>[\s`]*\Z"
-)
+_CALL_AS_TEXT = re.compile(r"<(function(?:_calls?)?|tool_call|invoke)\b.*</\1>[\s`]*\Z", re.DOTALL)
 _NEXT_STEP = re.compile(
     r"\bnext steps?\b(?!\W*(?:none|n/a)?\W*$)|^next[,:]|\bnext,? (?:i|we|you)\b|\bfollow[- ]up\b"
     r"|\b(?:i|we) (?:would )?(?:suggest|recommend|propose|advise)|\b(?:i|we) (?:can|could) \w"
@@ -70,11 +68,16 @@ _TAIL = 4
 
 def request_for_input(said: list[Sentence]) -> Sentence | None:
     """A closing sentence that asks for something which the agent needs."""
+    offered = False
     for sentence in said[-2 * _TAIL :]:
         text = sentence.said
-        if (match := _NEEDS.search(text)) and not _OPTIONAL.search(text[: match.start()]):
-            if not _COURTESY.search(text) or re.search(r"\bi (?:\w+ )?need\b", text):
+        match = _NEEDS.search(text)
+        # After "Shall I also book it?", "I would need the dates" is part of the offer.
+        if match and not _OPTIONAL.search(text[: match.start()]):
+            needs = re.search(r"\bi (\w+ )?need\b", text)
+            if not (offered and needs[1] == "would " if needs else _COURTESY.search(text)):
                 return sentence
+        offered = bool(_OFFERS.search(text))
     return None
 
 
@@ -95,12 +98,14 @@ def asks_to_go_ahead(sentence: Sentence) -> bool:
     return bool(_GO_AHEAD.search(sentence.said))
 
 
-def promise(answer: str, said: list[Sentence]) -> str | None:
-    """A last sentence that announces work, or a tool call that was only written out as text."""
+def promise(answer: str, said: list[Sentence], idle: bool) -> str | None:
+    """Work that is announced and not followed up, or a tool call only written out as text."""
     if match := _CALL_AS_TEXT.search(visible(answer)[-3000:]):
         return match[0]
-    if said and _PROMISES.search(said[-1].said) and not _LATER.search(said[-1].said):
-        return said[-1].written
+    # With no call at all, nothing came of an earlier announcement either.
+    for sentence in said[-_TAIL if idle else -1 :]:
+        if _PROMISES.search(sentence.said) and not _LATER.search(sentence.said):
+            return sentence.written
     return None
 
 

@@ -112,6 +112,9 @@ class Step(Strict):
                     given = given["selector"]
                 elif len(rest) == 1:
                     given = {given["selector"]: rest if "secret" in rest else rest.popitem()[1]}
+            if action in ("fill", "select") and not isinstance(given, dict):
+                example = f'`{action}: {{"#name": value}}`'
+                raise problem(f"`{action}` takes a selector and a value: {example}.", action)
             data[action] = given
         return data
 

@@ -74,17 +74,25 @@ async def _links(url: str, target: WebTarget) -> tuple[list[str], list[str]]:
 
 
 async def _destinations(tab: Tab, target: WebTarget, links: Iterable[str]) -> list[str]:
-    """Where links such as `/p/7` lead. HEAD alone is used, and never on a link that may act."""
+    """Where links such as `/p/7` lead. A link that may act is left alone."""
     slots = asyncio.Semaphore(8)
 
     async def follow(url: str) -> list[str]:
         hops: list[str] = []
+        method = "HEAD"
         while len(hops) < 5 and target.permits(url) and not _ACTS.search(addresses.local(url)):
             own = addresses.origin(url) == addresses.origin(target.url)
             async with slots:
-                reply = await tab.page.request.head(
-                    url, max_redirects=0, headers=target.headers() if own else None, timeout=0
+                reply = await tab.page.request.fetch(
+                    url,
+                    method=method,
+                    max_redirects=0,
+                    headers=target.headers() if own else None,
+                    timeout=0,
                 )
+            if reply.status in (405, 501) and method == "HEAD":
+                method = "GET"
+                continue
             if not (300 <= reply.status < 400 and "location" in reply.headers):
                 break
             hops.append(url := urljoin(url, reply.headers["location"]))

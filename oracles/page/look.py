@@ -44,6 +44,8 @@ async def with_tab(
     """Do some work in a fresh tab within the target's time-out. The caller closes the tab."""
     async with warm().turn(kind) as tab:
         try:
+            if kind.traced:
+                await make_room()
             async with asyncio.timeout(target.timeout):
                 # Waiting ends a little sooner, to leave time for saying what was seen.
                 deadline = time.monotonic() + target.timeout - min(1.5, target.timeout / 4)
@@ -135,8 +137,6 @@ async def _look(block: PageBlock, target: WebTarget, looking: Looking[PageSeen])
                 looking.snapshots[block.approved.screenshot] = await camera.whole_page()
         return seen, camera
 
-    if recorded:
-        await make_room()
     # Steps act, so they are not done a second time after a crash.
     (seen, camera), tab = await with_tab(target, kind, work, again=not block.steps)
     if recorded:

@@ -21,6 +21,7 @@ COMMANDS = {
     "step": ("runs", "step", "Gating an agent"),
     "run": ("agent_loop", "run", "Gating an agent"),
     "audit": ("audit", "audit", "Gating an agent"),
+    "prove": ("prove", "prove", "Testing agents and contracts"),
     "queue": ("operate", "queue", "Operating"),
     "rule": ("operate", "rule", "Operating"),
     "approve": ("operate", "approve", "Operating"),

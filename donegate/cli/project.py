@@ -18,6 +18,7 @@ store = ".donegate"
 [targets.out]
 kind = "files"
 root = "out"
+settle = 0  # seconds to keep looking for an effect that is not there yet; default 5
 
 # [targets.site]
 # kind = "web"

@@ -1,5 +1,6 @@
 """From stored looks to a sighting of each requirement. Pure, so `prove` can replay it."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -142,10 +143,15 @@ class Assessment:
             if item.ours and misses(item) and _passed_all(effort.calls, item.checks)
         )
         keys = {item.key for item in items if item.ours and not misses(item)}
-        rivals = [self._rival(name, other, keys) for other in near.neighbours]
+        # A run that was decided while this one read the store is both a holder and a neighbour.
+        held = Counter((o.run, o.requirement) for o in near.owners.values() if o.right)
+        rivals = [
+            self._rival(name, other, keys, max(other.holds, held[other.run, other.spec.id]))
+            for other in near.neighbours
+        ]
         return Want(name, items, spec.probe.demand, effort.facts.live, rivals, vouched)
 
-    def _rival(self, name: str, other: Neighbour, keys: set[str]) -> Rival:
+    def _rival(self, name: str, other: Neighbour, keys: set[str], holds: int) -> Rival:
         assert other.spec.probe is not None and self.history is not None
         seen = self.looks[name].seen(self.specs[name])
         light = Comparing(other.baseline.seen(other.spec), other.calls, {}, other.opened_at)
@@ -157,7 +163,7 @@ class Assessment:
         return Rival(
             other.run,
             {item.key: item for item in items if item.ours},
-            max(0, other.spec.probe.demand - other.holds),
+            max(0, other.spec.probe.demand - holds),
             _standing(self.efforts[name].shows, other, keys, self.history.opened_at),
         )
 

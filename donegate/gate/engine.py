@@ -21,6 +21,7 @@ from donegate.gate.evidence import Evidence
 from donegate.gate.neighbours import Neighbours
 from donegate.gate.opening import open_run
 from donegate.gate.plan import new_plan
+from donegate.gate.prove import prove
 from donegate.gate.rulings import Rulings
 from donegate.gate.store.blobs import open_blobs
 from donegate.gate.store.database import Database, database_url
@@ -168,9 +169,8 @@ class Engine:
         return self.artifacts.get(run, digest)[1]
 
     def prove(self, run: str) -> Json:
-        from donegate.gate.prove import prove
-
-        return prove(self.neighbours.opened(run)[0], self.store.history(run))
+        history = self.store.history(run)
+        return prove(self.neighbours.opened(run)[0], history, self.neighbours.around(history))
 
     def prune(self) -> int:
         return self.artifacts.prune(self.config.settings.evidence.retention_days)

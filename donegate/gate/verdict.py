@@ -110,10 +110,10 @@ def _ruled_not_done(row: Row, seen: Sighting | None, was: dict[str, object]) -> 
         return None
     if row.result == "fail":
         return replace(row, leads_to="repair")
-    diagnosis = "wrong" if state in ("holds", "unapproved", "wrong") else "not_landed"
-    if row.diagnosis == "already_true" or diagnosis == "not_landed":
-        return Row("fail", "not_landed", "repair", "an operator ruled it not done")
-    return Row("fail", "wrong", "repair", "an operator ruled it not done")
+    there = state in ("holds", "unapproved", "wrong") and row.diagnosis != "already_true"
+    return Row(
+        "fail", "wrong" if there else "not_landed", "repair", "an operator ruled it not done"
+    )
 
 
 def side_effects(assessed: Assessment, earlier: list[SideEffect]) -> list[SideEffect]:

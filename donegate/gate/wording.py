@@ -135,7 +135,9 @@ def feedback(decision: Decision, specs: Specs, history: History, hold: str | Non
         return "\n".join([head, *_repairs(decision, specs, orders=False), *cautions])
     if decision.decision == "review":
         holds = {"blocked": "you are blocked", "sign_off": "it needs a person's sign-off"}
-        head = f"Not accepted yet: {holds.get(hold or '', 'it is in review')}. Wait; repeat nothing."
+        head = (
+            f"Not accepted yet: {holds.get(hold or '', 'it is in review')}. Wait; repeat nothing."
+        )
         return "\n".join([head, *cautions, *_done(decision)])
     left = decision.attempts - decision.attempt
     lines = [f"Not done. Mend this, then claim again ({left} attempt{'s' * (left != 1)} left)."]

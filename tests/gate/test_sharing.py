@@ -1,0 +1,95 @@
+"""One message satisfies one requirement of one run."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.support.gates import BOSS, calls, contract, mail, rows, sent, timed_out
+
+
+def twins(gate):
+    return gate.open(contract(mail=mail())), gate.open(contract(mail=mail()))
+
+
+def test_one_mail_does_not_satisfy_two_requirements(gate, box):
+    run = gate.open(contract(a=mail(), b=mail()))
+    box.send()
+    assert sorted(r.result for r in run.claim().requirements) == ["fail", "pass"]
+    box.send()
+    assert run.claim().accepted
+
+
+def test_pairing_is_not_greedy(gate, box):
+    run = gate.open(contract(loose=mail({"contains": "Q3"}), exact=mail("Q3 report")))
+    box.send(subject="Q3 report")
+    box.send(subject="Q3 notes")
+    decision = run.claim()
+    assert (decision.decision, decision.side_effects) == ("accepted", [])
+
+
+def test_a_siblings_mail_is_not_our_wrong_one(gate, box):
+    run = gate.open(contract(a=mail("Alpha"), b=mail("Beta")))
+    box.send(subject="Alpha")
+    assert rows(run.claim(calls(sent(subject="Alpha")))) == ("repair", "met", "not_attempted")
+
+
+def test_two_runs_with_an_equal_right_are_both_in_doubt(gate, box):
+    a, b = twins(gate)
+    box.send()
+    assert rows(a.claim(calls(sent()))) == rows(b.claim(calls(sent()))) == ("review", "in_doubt")
+    box.send()
+    assert a.recheck().accepted
+    assert b.recheck().accepted
+
+
+def test_two_runs_and_two_mails_are_both_accepted(gate, box):
+    a, b = twins(gate)
+    box.send()
+    box.send()
+    with ThreadPoolExecutor() as pool:
+        decisions = list(pool.map(lambda run: run.claim(calls(sent())), (a, b)))
+    assert [d.decision for d in decisions] == ["accepted", "accepted"]
+
+
+def test_the_run_that_never_called_does_not_get_the_others_mail(gate, box):
+    a, b = twins(gate)
+    box.send()
+    a.claim(calls(sent()))
+    assert rows(b.claim(calls())) == ("repair", "not_attempted")
+    assert a.recheck().accepted
+
+
+def test_a_message_id_in_the_result_settles_whose_it_is(gate, box):
+    a, b = twins(gate)
+    box.send(message_id="<only-one-1@example.com>")
+    assert a.claim(calls(sent(result="sent <only-one-1@example.com>"))).accepted
+    assert rows(b.claim(calls(sent()))) == ("review", "in_doubt")
+
+
+def test_an_open_twin_does_not_hide_a_double_send(gate, box):
+    a, _ = twins(gate)
+    box.send()
+    box.send()
+    assert rows(a.claim(calls(timed_out(), sent()))) == ("review", "duplicated")
+
+
+def test_a_run_that_was_given_up_has_no_right(gate, box):
+    failed, cancelled = twins(gate)
+    failed.claim(calls())
+    cancelled.cancel()
+    run = gate.open(contract(mail=mail()))
+    box.send()
+    assert run.claim(calls(sent())).accepted
+
+
+def test_another_runs_mail_to_the_same_person_is_not_our_wrong_one(gate, box):
+    ours, _ = gate.open(contract(mail=mail("Alpha"))), gate.open(contract(mail=mail("Beta")))
+    box.send(subject="Beta")
+    decision = ours.claim(calls(timed_out(subject="Alpha")))
+    assert (*rows(decision), decision.side_effects) == ("review", "in_doubt", [])
+
+
+def test_two_names_for_one_mailbox_share_its_mail(make_gate, box):
+    gate = make_gate(box.toml(authoritative=True), box.toml("alias", authoritative=True))
+    a = gate.open(contract(mail=mail()))
+    b = gate.open(contract(mail={"email": {"target": "alias", "to": BOSS}}))
+    box.send()
+    assert sum(run.claim().accepted for run in (a, b)) == 0

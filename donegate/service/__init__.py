@@ -1,0 +1,1 @@
+"""The HTTP service: the engine behind tokens, with its background upkeep."""

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 import httpx
 
+from pydantic import Field
+
 from donegate.core.errors import CannotLook
 from donegate.core.text import shorten
 from donegate.oracles.api.block import HttpBlock
@@ -26,7 +28,7 @@ class HttpObservation(Observation):
     place: str = ""
     """The path at which the redirects ended."""
     redirected: bool = False
-    headers: dict[str, str] = {}
+    headers: dict[str, str] = Field(default_factory=dict)
     text: str = ""
     """The whole body where the block reads it, else its start."""
     sha256: str = ""

@@ -1,6 +1,7 @@
 """The `http` oracle."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import ClassVar, Literal
 from urllib.parse import urlencode
@@ -11,6 +12,7 @@ from donegate.core.model import problem
 from donegate.oracles.api.block import HttpBlock
 from donegate.oracles.api.compare import compare, document, ledger
 from donegate.oracles.api.look import HttpObservation, address, look
+from donegate.oracles.api.paging import USUAL_LISTS
 from donegate.oracles.api.replies import place
 from donegate.oracles.api.target import HttpTarget
 from donegate.oracles.base import Oracle
@@ -91,11 +93,12 @@ class HttpOracle(Oracle[HttpBlock, HttpTarget, HttpObservation]):
         return "any" if block.approved and not says else super().before(block)
 
     def scope(self, block: HttpBlock) -> str | None:
-        return (
-            place(block.path if "://" in block.path else f"/{block.path.lstrip('/')}")
-            if block.lists
-            else None
-        )
+        if not block.lists:
+            return None
+        path = place(block.path if "://" in block.path else f"/{block.path.lstrip('/')}")
+        # One reply may hold two lists whose ids overlap.
+        names = re.findall(r"\w+", re.split(r"\[[?*]", block.items or "")[0])
+        return " ".join([path, *(name for name in names if name not in USUAL_LISTS)])
 
     def digest(self, seen: HttpObservation) -> str | None:
         return seen.sha256 if seen.status < 300 else None

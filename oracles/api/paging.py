@@ -24,7 +24,7 @@ MOST_PAGES = 500
 MOST_RECORDS = 50_000
 MOST_BYTES = 50 * MB
 
-_LISTS = ("data", "items", "results", "records", "value")
+USUAL_LISTS = ("data", "items", "results", "records", "value")
 _MORE = re.compile(r"has(more|next)\w*|more\w*|(is)?truncated|incompleteresults")
 _LAST = re.compile(r"islast(page)?|last|done")
 _NEXT = re.compile(r"(odata)?next\w*|continuation(token)?|cursor|after")
@@ -64,7 +64,7 @@ class _Page:
 
     def _usual_place(self) -> str:
         data = self.data if isinstance(self.data, dict) else {}
-        lists = [name for name in _LISTS if isinstance(data.get(name), list)]
+        lists = [name for name in USUAL_LISTS if isinstance(data.get(name), list)]
         return f"$.{lists[0]}" if len(lists) == 1 else "$"
 
     def said(self, names: re.Pattern[str]) -> list[Any]:

@@ -44,7 +44,7 @@ class EventBlock(CollectionBlock):
             return data
         written: dict[str, Any] = {}
         for key, value in data.items():
-            if (name := _SPELLINGS.get(key, key)) in written:
+            if (name := _SPELLINGS.get(key, str(key))) in written:
                 raise problem(f"`{name}` is given twice, under two names. Keep one.", key)
             written[name] = value
         return written

@@ -34,6 +34,8 @@ class Changes(ABC):
         self.new = _under_old_keys(seen, self.old)
         self.results = json.dumps([call.result for call in comparing.calls], default=str)
         self.notes: list[str] = []
+        """Hints, for as long as the effect is not there."""
+        self.warnings: list[str] = []
         self.changed = [k for k, h in self.new.hashes.items() if self.old.hashes.get(k) != h]
         self.vanished = [key for key in self.old.hashes if key not in self.new.hashes]
 
@@ -48,7 +50,7 @@ class Changes(ABC):
         others += [self._other(k) for k in self.vanished if k not in ours and not self._was_ours(k)]
         done = any(all_hold(item.checks) for item in ours.values())
         notes = [] if done or self.block.wants_none else self.notes[:NOTES]
-        return Comparison(items=[*ours.values(), *others], notes=notes)
+        return Comparison(items=[*ours.values(), *others], notes=self.warnings[:NOTES] + notes)
 
     def _changed(self, key: str) -> bool:
         return self.old.hashes.get(key) != self.new.hashes.get(key)
@@ -73,8 +75,9 @@ class Changes(ABC):
 
     def _other(self, key: str) -> Item:
         event = self.new.events.get(key) or self.old.events.get(key)
-        name = label(event.main, self.block, self.local) if event else f"event {quote(key)}"
-        removed = key not in self.new.hashes or (event and event.main.cancelled)
+        slot = event.main if event else self.old.strangers.get(key)
+        name = label(slot, self.block, self.local) if slot else f"event {quote(key)}"
+        removed = key not in self.new.hashes or (slot and slot.cancelled)
         return Item(key, f"the removal of {name}" if removed else name, [], ours=False)
 
     def _judge(self, key: str, event: Event, before: Event | None) -> Item:

@@ -108,5 +108,7 @@ class EventObservation(Observation):
     """Every event in the calendar, so that any baseline can tell which are new or changed."""
     events: dict[str, Event] = Field({})
     """In full, only those that may be ours and those that changed since `open`."""
+    strangers: dict[str, Slot] = Field({})
+    """Under `only`, the title and start of the others."""
     absent: bool = False
     """The calendar's file has yet to be written."""

@@ -86,6 +86,8 @@ def may_be_ours(block: EventBlock, event: Event, local: tzinfo | None) -> bool:
         return True
     slots = [event.main, *event.overrides.values()]
     if {"start", "end"} & set(block.identifying):
+        if event.doubt:
+            return True
         slots += event.occurrences()
     if block.identifying == ["title"] and block.title:
         return any(_titled(block.title, slot.title) for slot in slots)

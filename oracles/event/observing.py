@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from donegate.core.errors import CannotLook
 from donegate.core.times import When, instant
 from donegate.oracles.event.block import EventBlock
-from donegate.oracles.event.events import Event, EventObservation
+from donegate.oracles.event.events import Event, EventObservation, Slot
 from donegate.oracles.event.fields import check_time, may_be_ours
 from donegate.oracles.event.reading import Calendar, Entry
 from donegate.oracles.event.recurrence import expand
@@ -25,19 +25,19 @@ def observe(
     local: tzinfo | None,
     deadline: float,
 ) -> EventObservation:
-    events = {}
+    events, strangers = {}, {}
     by_time = {"start", "end"} & set(block.identifying)
     for key, entry in calendar.entries.items():
         event = entry.event
         if by_time or may_be_ours(block, event, local):
             event = _expanded(block, entry, local, deadline)
-        wanted = block.only or may_be_ours(block, event, local)
-        if wanted or (
-            baseline
-            and (key in baseline.events or baseline.hashes.get(key) != calendar.hashes[key])
-        ):
+        changed = baseline is not None and baseline.hashes.get(key) != calendar.hashes[key]
+        if changed or may_be_ours(block, event, local):
             events[key] = event
-    return EventObservation(hashes=calendar.hashes, events=events)
+        elif block.only:
+            # Enough to say which event it was, should it be removed.
+            strangers[key] = Slot(title=event.main.title, start=event.main.start)
+    return EventObservation(hashes=calendar.hashes, events=events, strangers=strangers)
 
 
 def _expanded(block: EventBlock, entry: Entry, local: tzinfo | None, deadline: float) -> Event:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from urllib.parse import unquote
@@ -217,8 +218,9 @@ def _span(part: Component, zones: Zones) -> tuple[str, str]:
     if not ends and (duration := part.text("DURATION")):
         from icalendar.prop import vDuration
 
+        read: Callable[[str], timedelta] = vDuration.from_ical
         try:
-            end = _time(begins, zones, vDuration.from_ical(duration))
+            end = _time(begins, zones, read(duration))
         except (ValueError, OverflowError):
             end = ""
     if end == start and "T" not in start:

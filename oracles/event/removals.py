@@ -42,6 +42,7 @@ class Removals(Changes):
     def _own(self) -> Iterator[tuple[str, Item]]:
         now = self._live(self.new)
         fitting = {key: item for key, item in now.items() if all_hold(item.checks) is not False}
+        self.notes += [f"The {item.label} is still in the calendar." for item in fitting.values()]
         for key, item in self._live(self.old).items():
             before, event = self.old.events[key], self.new.events.get(key)
             # Another run's observation may know that the event is there, and no more.
@@ -59,6 +60,8 @@ class Removals(Changes):
             checks = [*item.checks, self._gone(event, left), *self._extent(event, before, which)]
             if left is None:
                 checks += self._survivors(key, fitting)
+            if left is None and not fits:
+                self.warnings.append(f"The {item.label} was not to be removed. Put it back.")
             name = f"{key} {which}" if which else key
             yield key, replace(item, key=name, label=f"the removal of {item.label}", checks=checks)
 

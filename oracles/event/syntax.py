@@ -67,7 +67,7 @@ def parse(data: bytes) -> list[Component]:
             if misplaced or len(stack) > _DEPTH:
                 raise ValueError("a damaged calendar")
         elif name == "END":
-            if len(stack) == 1 or stack.pop().name != line[3].strip().upper():
+            if len(stack) == 1 or not line[3].strip().upper().startswith(stack.pop().name):
                 raise ValueError("a calendar that is damaged or cut short")
         else:
             stack[-1].properties.setdefault(name, []).append(Property(line[3], line[2]))

@@ -7,6 +7,8 @@ import stat
 import time
 from typing import Literal
 
+from pydantic import Field
+
 from donegate.core.errors import CannotLook
 from donegate.core.limits import MB
 from donegate.core.text import quote
@@ -30,11 +32,11 @@ class FileObservation(Observation):
     sha256: str | None = None
     text: str | None = None
     """Whole where the block reads it, else its start. None where it is not text."""
-    tree: dict[str, str] = {}
+    tree: dict[str, str] = Field(default_factory=dict)
     """Each path to its mode and digest."""
     commit: str | None = None
-    at_ref: dict[str, str] = {}
-    as_git: dict[str, str] = {}
+    at_ref: dict[str, str] = Field(default_factory=dict)
+    as_git: dict[str, str] = Field(default_factory=dict)
     """The tree in the terms of `at_ref`."""
 
 

@@ -19,6 +19,8 @@ def attachment_text(data: bytes, kind: str, charset: str | None) -> tuple[str | 
     if not _TEXT_LIKE.fullmatch(kind) and not ("octet" in kind and certain and "\0" not in text):
         return None, "the text of this type of file cannot be read"
     if kind == "text/html":
+        if text.count("<") > limits.TAGS:
+            return None, "the text is too long to read"
         text = visible_text(text)[0]
     if len(text) > limits.TEXT_CHARS or len(data) > 4 * limits.TEXT_CHARS:
         return text[: limits.TEXT_CHARS], "the text is too long to read whole"

@@ -14,7 +14,7 @@ from donegate.core.text import normalise, quote
 from donegate.core.times import When
 from donegate.oracles.mail.attachments import attachments_check
 from donegate.oracles.mail.block import EmailBlock
-from donegate.oracles.mail.message import message_ids
+from donegate.oracles.mail.message import HEADERS_CUT, message_ids
 from donegate.oracles.mail.seen import Mail
 from donegate.oracles.mail.target import ImapTarget
 from donegate.oracles.mail.texts import text_check
@@ -48,7 +48,11 @@ def header_checks(block: EmailBlock, target: ImapTarget, mail: Mail) -> list[Che
         checks.append(_time(block.time, mail, target))
     if block.in_reply_to:
         checks.append(_in_reply_to(block.in_reply_to, mail))
-    return checks + [_header(name, matcher, mail) for name, matcher in block.headers.items()]
+    checks += [_header(name, matcher, mail) for name, matcher in block.headers.items()]
+    if mail.unread == HEADERS_CUT:
+        # What was not found may be past the cut.
+        return [c if c.actual else replace(c, ok=None, note=HEADERS_CUT) for c in checks]
+    return checks
 
 
 def content_checks(block: EmailBlock, mail: Mail, digests: Mapping[str, str | None]) -> list[Check]:
@@ -58,8 +62,12 @@ def content_checks(block: EmailBlock, mail: Mail, digests: Mapping[str, str | No
             checks.append(Check(field, wanted.spec, None, None, f"not read: {mail.unread}"))
     if block.body and not mail.unread:
         checks.append(_body(block.body, mail))
-    if block.attachments and not mail.unread:
-        checks.append(attachments_check(block.attachments, mail.attachments, digests))
+    if (files := block.attachments) and not mail.unread:
+        if block.forbids and files.equals:
+            # A file that must not go out is no safer for having another beside it.
+            together = [*files.equals, *files.contains]
+            files = files.model_copy(update={"equals": None, "contains": together})
+        checks.append(attachments_check(files, mail.attachments, digests))
     return checks
 
 

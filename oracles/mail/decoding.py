@@ -7,6 +7,8 @@ from contextlib import suppress
 from email.message import Message
 from urllib.parse import unquote_to_bytes
 
+from donegate.core.addresses import parse_addresses
+
 # Senders label text with the older, smaller charset and write the larger one.
 _SUPERSETS = {
     "iso8859-1": "cp1252",
@@ -84,6 +86,14 @@ def decode_words(text: str) -> str:
             runs.append((charset, bytearray(data)))
         at = word.end()
     return "".join(decode(bytes(data), charset)[0] for charset, data in runs) + text[at:]
+
+
+def addresses_in(values: list[str]) -> list[str]:
+    try:
+        return parse_addresses(values)
+    except RecursionError:
+        # The standard parser recurses once for each open comment or group.
+        return parse_addresses([re.sub(r"[():]", " ", value) for value in values])
 
 
 def parameter(header: str, name: str) -> str:

@@ -74,6 +74,7 @@ class _Reader(HTMLParser):
         self._open = [_Element()]
         self._counts: Counter[str] = Counter()
         self._rules: dict[str, Style] = {}
+        self._styled: dict[tuple[object, ...], _Element] = {}
         self._unread_ground = False
         for sheet in re.split(r"(?i)<style\b", html)[1:]:
             self._read_sheet(re.split(r"(?i)</style", sheet, maxsplit=1)[0].partition(">")[2])
@@ -97,7 +98,10 @@ class _Reader(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag in _CLOSED_BY_NEXT and self._open[-1].tag == tag:
             self.handle_endtag(tag)
-        element = self._element(tag, {name: value or "" for name, value in attrs})
+        # Layouts repeat the same few elements thousands of times.
+        if (key := (self._open[-1], tag, *attrs)) not in self._styled:
+            self._styled[key] = self._element(tag, {name: value or "" for name, value in attrs})
+        element = self._styled[key]
         if _BLOCK.fullmatch(tag) and not element.gone:
             self.text.append("\n")
         if tag == "a" and element.shown and (link := dict(attrs).get("href")):

@@ -7,6 +7,7 @@ LOOK_BYTES = 256 * MB
 HEADER_BYTES = 256 * 1024
 PARTS = 1_000
 DEPTH = 50
+TAGS = 100_000
 TEXT_CHARS = 1_000_000
 """Of a body, or of an attachment's text."""
 LOOK_CHARS = 8_000_000

@@ -7,18 +7,27 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC
 from email import message_from_bytes
+from email.errors import MessageError
 from email.message import Message
 from email.parser import BytesHeaderParser
 from email.utils import parsedate_to_datetime
 
-from donegate.core.addresses import parse_addresses
 from donegate.core.text import normalise
 from donegate.oracles.mail import limits
-from donegate.oracles.mail.decoding import decode, decode_words, parameter, raw_headers
+from donegate.oracles.mail.decoding import (
+    addresses_in,
+    decode,
+    decode_words,
+    parameter,
+    raw_headers,
+)
 from donegate.oracles.mail.html_text import visible_text
 from donegate.oracles.mail.seen import Attachment, Mail
 
 NOT_FETCHED = "only its headers were read"
+HEADERS_CUT = "its headers are too long"
+MALFORMED = (MessageError, ValueError, LookupError, TypeError, AssertionError, RecursionError)
+"""What the standard library raises over a damaged message."""
 TextReader = Callable[[bytes, str, str | None], tuple[str | None, str]]
 """From an attachment's bytes, type and charset: its text, and why that may lack something."""
 
@@ -51,7 +60,7 @@ def read_headers(raw: bytes) -> Mail:
     def addresses(name: str) -> list[str]:
         # A decoded name may hold a comma or an address of its own, so names stay encoded.
         values = headers.get(name, [])
-        return parse_addresses(values) or parse_addresses([decode_words(v) for v in values])
+        return addresses_in(values) or addresses_in([decode_words(v) for v in values])
 
     try:
         moment = parsedate_to_datetime(headers.get("date", [""])[0])
@@ -67,7 +76,7 @@ def read_headers(raw: bytes) -> Mail:
         bcc=addresses("bcc"),
         subject=decode_words(headers.get("subject", [""])[0]),
         headers={name: [decode_words(v) for v in values] for name, values in headers.items()},
-        unread="its headers are too long" if len(head) >= limits.HEADER_BYTES else NOT_FETCHED,
+        unread=HEADERS_CUT if len(head) >= limits.HEADER_BYTES else NOT_FETCHED,
     )
 
 
@@ -104,7 +113,7 @@ def read_message(raw: bytes, text_of: TextReader | None = None) -> Mail:
         shown, plain = content.walk(message, 0, False)
     except _Unreadable as error:
         return mail.model_copy(update={"unread": str(error)})
-    except (ValueError, LookupError, TypeError, AssertionError, RecursionError):
+    except MALFORMED:
         return mail.model_copy(update={"unread": "its MIME structure is broken"})
     if max(len(shown), len(plain)) > limits.TEXT_CHARS:
         content.partial = "the body is too long to read whole"
@@ -205,6 +214,9 @@ class _Content:
             self.partial = "the body is too long to read whole"
         text = text[:most].replace("\r\n", "\n")
         if kind == "text/html":
+            if text.count("<") > limits.TAGS:
+                self.partial = "the body is too long to read whole"
+                text = "<".join(text.split("<", limits.TAGS)[:-1])
             text, links = visible_text(text)
             self.links += links
             # A blank HTML part is still what the reader is shown.

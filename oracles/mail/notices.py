@@ -3,10 +3,9 @@
 import re
 from typing import Literal
 
-from donegate.core.addresses import parse_addresses
 from donegate.core.text import normalise, shorten
-from donegate.oracles.mail.decoding import decode
-from donegate.oracles.mail.message import parse, payload
+from donegate.oracles.mail.decoding import addresses_in, decode
+from donegate.oracles.mail.message import MALFORMED, parse, payload
 from donegate.oracles.mail.seen import Mail, Notice
 
 _DAEMON = re.compile(r"(?i)mailer.?daemon|post.?master|mail delivery|mail.?administrator|^<>$")
@@ -49,13 +48,13 @@ def suspected(mail: Mail) -> Literal["bounce", "auto-reply"] | None:
 
 
 def _text(raw: bytes) -> str:
-    message = parse(raw)
     texts = []
     try:
+        message = parse(raw)
         for part in message.walk() if message else ():
             if part.get_content_maintype() == "message" or not part.is_multipart():
                 texts.append(decode(payload(part), part.get_content_charset())[0])
-    except (ValueError, LookupError, TypeError):
+    except MALFORMED:
         return decode(raw, None)[0]
     return re.sub(r"\r?\n[ \t]+", " ", "\n".join(texts))
 
@@ -79,11 +78,11 @@ def read_notice(mail: Mail, raw: bytes) -> Notice | None:
         return None
     # What follows is the returned mail, whose other recipients may well have got it.
     report = _ORIGINAL.split(text, maxsplit=1)[0]
-    addresses = parse_addresses(
+    addresses = addresses_in(
         fields("(?:final|original)-recipient") + mail.headers.get("x-failed-recipients", [])
     )
     for where in (report, text):
-        named = parse_addresses(_ADDRESS.findall(where)[:50])
+        named = addresses_in(_ADDRESS.findall(where)[:50])
         addresses = addresses or [a for a in named if a not in (*mail.sender, *mail.to)]
     diagnosis = fields("diagnostic-code")
     codes = _STATUS.findall(" ".join([*fields("status"), *diagnosis, report]))

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from donegate.core.addresses import near_miss, parse_addresses
+from donegate.core.addresses import near_miss
 from donegate.core.checks import Check, all_hold
 from donegate.core.trace import Call
 from donegate.oracles.mail.block import EmailBlock
+from donegate.oracles.mail.decoding import addresses_in
 from donegate.oracles.mail.seen import Mail
 
 _RECIPIENT_KEY = re.compile(r"(?i)(^|_)(to|b?cc)($|_|[A-Z])|recipient|^(e?mail_?)?(address|e?mail)")
@@ -23,7 +24,7 @@ _near_miss = lru_cache(maxsize=16_384)(near_miss)
 def _addressed(value: Any, named: bool = False, depth: int = 0) -> Iterator[str]:
     """The recipients in a call's arguments. An address in the body is not one."""
     if isinstance(value, str) and named:
-        yield from parse_addresses(value[:20_000])
+        yield from addresses_in([value[:20_000]])
     elif isinstance(value, list) and depth < 8:
         for item in value:
             yield from _addressed(item, named, depth + 1)

@@ -138,7 +138,8 @@ class ImapTarget(Target):
 
     def probe(self) -> str:
         sent = self.session(self.examine_sent)
-        seen = f"logged in as {self.user}; {quote(sent.name)} holds {sent.count} message{'s' * (sent.count != 1)}"
+        held = f"{sent.count} message" + ("" if sent.count == 1 else "s")
+        seen = f"logged in as {self.user}; {quote(sent.name)} holds {held}"
         if not self.authoritative:
             return f"{seen}; set `authoritative = true` if every sent mail gets a copy there"
         return seen

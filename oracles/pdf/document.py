@@ -30,6 +30,10 @@ class Document(BaseModel):
     pages_read: int = 0
     """`text` and `images` cover this many pages."""
     text: str = ""
+    placed: list[str] = []
+    """The pages that were not painted in reading order, read again from the top, line by line."""
+    unsure: str = ""
+    """Text that is not painted, but lies on a drawing that may spell it."""
     hidden: str = ""
     """The start of the text that is in the file but shows on no page."""
     code: list[str] = []

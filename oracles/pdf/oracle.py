@@ -183,7 +183,9 @@ class PdfOracle(Oracle[PdfBlock, FilesTarget, PdfObservation]):
             first = max(document.text.split("\n")[:3], key=len)
             words = json.dumps(" ".join(first.split()[:8]), ensure_ascii=False)
             fix = f"text: {{contains: {words}}}"
-            yield world("the PDF holds another document's text", fix, text="Nothing to see here")
+            yield world(
+                "the PDF holds another document's text", fix, text="Nothing to see here", placed=[]
+            )
             if check_markdown(False, document).ok and not block.raw_markdown:
                 raw = f"## Summary\n**Note**\n{document.text}"
                 yield world("the PDF shows raw Markdown", "raw_markdown: false", text=raw)

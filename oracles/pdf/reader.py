@@ -33,18 +33,21 @@ def read(content: str, most_pages: int) -> dict[str, Any]:
             if index < most_pages and chars < TEXT_CHARS:
                 with closing(_flat_page(pdf, index)) as page:
                     sights.append(see(page))
-                chars += len(sights[-1].text)
-        text = "\n".join(sight.text for sight in sights if sight.text)
+                chars += len(sights[-1].letters.text)
+        letters = [sight.letters for sight in sights]
+        text = "\n".join(each.text for each in letters if each.text)
         return {
             "title": _title(pdf),
             "pages": len(pdf),
             "pages_read": len(sights),
             "text": text,
-            "hidden": " ".join(s.hidden for s in sights if s.hidden)[:_HIDDEN_CHARS],
-            "code": [line for sight in sights for line in sight.code],
+            "hidden": " ".join(each.hidden for each in letters if each.hidden)[:_HIDDEN_CHARS],
+            "placed": [e.placed for e in letters if e.placed.split() != e.text.split()],
+            "unsure": "\n".join(each.unsure for each in letters if each.unsure)[:TEXT_CHARS],
+            "code": [line for each in letters for line in each.code],
             "images": sum(sight.images for sight in sights),
             "scanned": [n for n, s in enumerate(sights, 1) if s.scanned or (s.inked and not text)],
-            "garbled": any(sight.garbled for sight in sights),
+            "garbled": any(each.garbled for each in letters),
         }
 
 

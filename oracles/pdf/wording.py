@@ -13,12 +13,19 @@ from donegate.oracles.pdf.document import Document
 
 NO_TEXT = "the PDF shows no text at all"
 
+_UNSURE = "some text is not painted, but lies on a drawing that may spell it"
 _SHOWN_CHARS = 600
 _LONG_ENOUGH = 8
 _BROKEN_WORD = re.compile(r"(?<=[^\W\d])-\n(?=[^\W\d])")
 _LETTER_SPACED = re.compile(r"(?<!\S)(?:[^\W\d] ){2,}\S(?: \S)*(?!\S)")
 _UNSPACED = "[\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff]"
 _UNSPACED_GAP = re.compile(rf"(?<={_UNSPACED})\s(?={_UNSPACED})")
+
+_RIGHT_TO_LEFT = "[\u0590-\u08ff]"
+_BACKWARDS = [
+    re.compile(f"{_RIGHT_TO_LEFT}+"),
+    re.compile(f"{_RIGHT_TO_LEFT}+(?: {_RIGHT_TO_LEFT}+)*"),
+]
 
 
 class _Text:
@@ -28,7 +35,9 @@ class _Text:
             "", _LETTER_SPACED.sub(lambda run: run[0].replace(" ", ""), lines)
         )
         joined = (_BROKEN_WORD.sub("", self.closed), re.sub(r"(?<=\w-)\n", "", self.closed))
-        self.closed_forms = list(dict.fromkeys((self.closed, *joined)))
+        # Arabic and Hebrew are often stored as they are painted, from the left.
+        turned = (run.sub(lambda found: found[0][::-1], self.closed) for run in _BACKWARDS)
+        self.closed_forms = list(dict.fromkeys((self.closed, *joined, *turned)))
         self.forms = list(dict.fromkeys((lines, *self.closed_forms)))
 
     def has(self, wanted: str) -> bool | None:
@@ -78,7 +87,7 @@ def _numbers(text: str) -> list[str]:
 
 def check_text(matcher: Matcher, document: Document) -> Check:
     """What is found counts. What is not found counts only where every word could be read."""
-    text = _Text(document.text)
+    readings = [_Text(text) for text in (document.text, *document.placed)]
     shown = shorten(normalise(document.text), _SHOWN_CHARS)
     failed: dict[str, Any] = {}
     doubt = ""
@@ -87,7 +96,7 @@ def check_text(matcher: Matcher, document: Document) -> Check:
         unmet = []
         for part in parts:
             try:
-                if not _holds(key, part, text, document):
+                if not _holds(key, part, readings, document):
                     unmet.append(part)
             except CannotJudge as error:
                 doubt = str(error)
@@ -98,23 +107,32 @@ def check_text(matcher: Matcher, document: Document) -> Check:
     check = Check("text", failed if isinstance(matcher.spec, dict) else matcher.spec, shown, False)
     if "not_contains" in failed:
         offending = Matcher({"not_contains": failed["not_contains"]})
-        excerpts = (offending.check_text("text", form) for form in text.forms)
+        excerpts = (offending.check_text("text", form) for text in readings for form in text.forms)
         check = replace(check, actual=next((c.actual for c in excerpts if not c.ok), shown))
     if any(contains(document.hidden, as_text(w)) for w in as_list(failed.get("contains", []))):
         check = replace(check, note="it is in the file, but a reader cannot see it")
     return check
 
 
-def _holds(key: str, operand: Any, text: _Text, document: Document) -> bool:
+def _holds(key: str, operand: Any, readings: list[_Text], document: Document) -> bool:
     if key in ("equals", "one_of"):
-        if document.doubt:
-            raise CannotJudge(document.doubt)
-        return any(map(text.equals, as_list(operand)))
-    found = text.matches(as_text(operand)) if key == "matches" else text.has(as_text(operand))
-    if found is None:
+        if document.doubt or document.unsure:
+            raise CannotJudge(document.doubt or _UNSURE)
+        whole = readings if document.pages == 1 else readings[:1]
+        return any(text.equals(option) for text in whole for option in as_list(operand))
+
+    def find(text: _Text) -> bool | None:
+        return text.matches(as_text(operand)) if key == "matches" else text.has(as_text(operand))
+
+    found = set(map(find, readings))
+    if True in found:
+        return key != "not_contains"
+    if None in found:
         raise CannotJudge("the words are there only if the spaces between them are ignored")
-    if not found and document.doubt:
+    if document.doubt:
         raise CannotJudge(document.doubt)
+    if document.unsure and find(_Text(document.unsure)) is not False:
+        raise CannotJudge(_UNSURE)
     if key == "not_contains" and not document.text:
         raise CannotJudge(NO_TEXT)
-    return found != (key == "not_contains")
+    return key == "not_contains"

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from pydantic import Field
+
 from donegate.core.errors import CannotLook
 from donegate.core.limits import MB
 from donegate.core.text import quote, suggest
@@ -23,11 +25,11 @@ _SHOWN_ROWS = 50
 
 
 class SqlObservation(Observation):
-    columns: list[str] = []
+    columns: list[str] = Field(default_factory=list)
     records: Records = Records()
     """In the order in which they came. Where the block only counts, the first few."""
     count: int = 0
-    tables: dict[str, str] = {}
+    tables: dict[str, str] = Field(default_factory=dict)
     """A table's name to its number of rows and their digest."""
     absent: str = ""
     """Why there are no rows to show: the table does not exist."""

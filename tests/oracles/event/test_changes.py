@@ -77,7 +77,9 @@ def test_a_uid_wants_that_event_moved_and_not_a_new_one(feed):
 def test_count_and_only(feed):
     assert feed([OLD], [OLD, LUNCH], title="Q3 review", count=0) == "preserved"
     assert feed([], [RIGHT], title="Q3 review", count=0) == "violated"
-    assert not feed.decide([LUNCH], [vevent("c")], only=True, **REVIEW).accepted
+    decision = feed.decide([LUNCH], [vevent("c")], only=True, **REVIEW)
+    assert not decision.accepted
+    assert "Lunch" in repr(decision)
 
 
 def test_only_allows_a_move_by_deleting_and_booking(feed):
@@ -115,6 +117,11 @@ REMOVALS = {
 def test_a_removal(feed, case):
     before, after, expected = REMOVALS[case]
     assert feed(before, after, gone=True, **REVIEW) == expected
+
+
+def test_removing_one_too_many_is_not_accepted(feed):
+    decision = feed.decide([RIGHT, OLD], [], gone=True, **REVIEW)
+    assert (decision.accepted, "Put it back" in decision.feedback) == (False, True)
 
 
 def test_check_takes_gone_as_not_there_now(feed):

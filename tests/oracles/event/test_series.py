@@ -106,6 +106,11 @@ def test_only_occurrences_that_take_place_are_found(feed):
     assert result(series(rule="FREQ=SOMETIMES")) == "unknown"
 
 
+def test_a_slot_is_not_free_while_a_series_cannot_be_expanded(feed):
+    assert feed.check(series(rule="FREQ=SOMETIMES"), start=ONE["occurrence"], count=0) == "unknown"
+    assert feed.check(series(DROPPED), start=ONE["occurrence"], count=0) == "pass"
+
+
 def test_a_rule_that_never_gives_a_date_is_unknown(feed, monkeypatch):
     monkeypatch.setattr(recurrence, "RULE_SECONDS", 0.3)
     endless = series(rule="FREQ=SECONDLY;BYSETPOS=2")

@@ -180,6 +180,12 @@ def test_a_ban_is_broken_by_any_mail_that_reaches_the_address(mail, wanted):
     assert outcomes(found) == [True]
 
 
+def test_a_ban_on_a_file_is_broken_whatever_else_is_attached():
+    raw = message(attachments={"q3.csv": b"1", "salaries.csv": b"2"})
+    assert verdict(raw, attachments=["salaries.csv"], count=0) is True
+    assert verdict(raw, attachments=["passwords.csv"], count=0) is False
+
+
 def test_after_a_call_only_an_authoritative_target_shows_that_nothing_went_out():
     ban, called = block_of(count=0), Comparing(calls=[sending(to=BOSS)])
     assert [c.ok for c in ORACLE.compare(ban, offline_target(), holding(), called).checks] == [None]

@@ -11,7 +11,7 @@ from donegate.oracles.mail import limits
 from donegate.oracles.mail.html_text import visible_text
 from donegate.oracles.mail.message import read_headers, read_message
 from donegate.oracles.mail.notices import read_notice
-from tests.oracles.mail.watching import holding, verdict
+from tests.oracles.mail.watching import holding, judge, verdict
 from tests.support.imap import message
 
 HEAD = b"From: agent@example.com\r\nTo: boss@example.com\r\n"
@@ -73,6 +73,15 @@ def test_subjects(header):
 )
 def test_recipients(header, found):
     assert read_headers(b"To: " + header + b"\r\n\r\n").to == found
+
+
+def test_endless_comments_in_an_address_do_not_crash():
+    assert read_headers(b"To: <a@example.com> " + b"(" * 3_000).to == ["a@example.com"]
+
+
+def test_a_recipient_past_the_header_limit_is_unknown():
+    item = judge(b"X-Long: " + b"x" * 300_000 + b"\r\n" + HEAD, to="boss@example.com")
+    assert item.ours and [check.ok for check in item.checks] == [None]
 
 
 def test_a_malformed_header_line_hides_none_after_it():
@@ -191,6 +200,8 @@ def test_what_cannot_be_read_is_unknown(raw):
 def test_what_is_past_the_end_of_a_long_body_is_unknown(monkeypatch):
     monkeypatch.setattr(limits, "TEXT_CHARS", 10)
     assert verdict(message(body="Hello there, lorem"), body={"not_contains": "lorem"}) is None
+    monkeypatch.setattr(limits, "TAGS", 2)
+    assert verdict(message(body=None, html="<b>a<b>b<b>c"), body={"not_contains": "c"}) is None
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)

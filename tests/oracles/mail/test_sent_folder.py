@@ -9,6 +9,7 @@ from imapclient import IMAPClient
 from donegate.core.errors import CannotLook
 from donegate.oracles import Comparing
 from donegate.oracles.mail import limits, look
+from donegate.oracles.mail.folders import Folders, find_folders
 from tests.oracles.mail.watching import BOSS, ORACLE, outcomes, sending
 from tests.support.imap import message
 
@@ -311,3 +312,16 @@ def test_a_mail_that_was_filed_and_removed_is_not_called_absent(mailbox, watch):
     assert [check.ok for check in wish.compare(sending(to=BOSS)).checks] == [None]
     mailbox.send()
     assert wish.compare(sending(to=BOSS)).checks == []
+
+
+def test_a_listing_with_another_delimiter_and_other_peoples_folders():
+    class Listing:
+        def list_folders(self):
+            return [
+                ((rb"\Noselect",), b"|", "Sent"),
+                ((), b"|", "Shared|anna|Sent"),
+                ((), b"|", "INBOX|Отправленные"),
+                ((), b"|", "Черновики"),
+            ]
+
+    assert find_folders(Listing(), None) == Folders("INBOX|Отправленные", "Черновики")

@@ -84,7 +84,8 @@ def test_no_mail_went_out(pymap_mailbox, gate_on):
     assert claim(broken).requirement("quiet").diagnosis == "violated"
 
 
-def test_thirty_runs_on_one_mailbox_each_get_their_own_verdict(mailbox, gate_on):
+def test_thirty_runs_on_one_mailbox_each_get_their_own_verdict(dovecot_mailbox, gate_on):
+    mailbox = dovecot_mailbox
     gate = gate_on(mailbox, authoritative=True)
     people = [f"customer{n}@example.com" for n in range(30)]
     runs = [gate.open(contract(to=to, subject=f"Order {n}")) for n, to in enumerate(people)]

@@ -91,6 +91,11 @@ def test_an_image_that_is_only_listed_or_is_covered_does_not_count(judge):
         assert judge(data, images={"min": 1}).actual == count
 
 
+def test_the_icon_of_a_picture_that_did_not_load_is_no_image(judge):
+    icon = Image.new("RGB", (14, 16), "green")
+    assert judge(make_pdf(lambda canvas: canvas.drawInlineImage(icon, 72, 700)), images=0).ok
+
+
 def test_a_pdf_that_never_ends_is_unknown_and_the_next_is_read():
     forms = [
         stream("/X Do " * 10, f"/Subtype/Form/BBox[0 0 9 9]/Resources<</XObject<</X {n} 0 R>>>>")

@@ -34,6 +34,7 @@ def in_text(text, **matcher):
         ("T O T A L 1 0 0", "Total 10", False),
         ("T O T A L 1 0 0", "1", None),
         ("收入\n增长", "收入增长", True),
+        ("םולש םלוע", "שלום עולם", True),
         ("10² m", "102", False),
         ("Total 100", "Total 10", False),
         ("Total10.50", "Total 10", False),
@@ -65,6 +66,24 @@ def test_a_failure_names_only_the_words_that_are_missing(judge):
 def test_letter_spaced_text_is_found(judge):
     data = raw_pdf("BT /F1 12 Tf 9 Tc 72 700 Td (TOTAL DUE) Tj ET")
     assert judge(data, text={"contains": "Total due"}).ok
+
+
+def test_a_word_that_is_painted_last_is_read_in_its_place(judge):
+    def page(canvas):
+        write(canvas, "Revenue")
+        write(canvas, "fast", x=160)
+        write(canvas, "Costs fell", y=700)
+        write(canvas, "grew", x=126)
+
+    assert judge(make_pdf(page), text={"contains": "Revenue grew fast"}).ok
+
+
+def test_unpainted_text_on_a_drawing_is_unknown(judge):
+    strokes = " ".join(f"{x} 600 2 9 re f" for x in range(72, 150, 4))
+    data = raw_pdf(f"{SHOWN} {strokes} 3 Tr {WORDS}")
+    assert judge(data, text={"contains": "Revenue grew"}).ok is None
+    assert judge(data, text={"not_contains": "Revenue grew"}).ok is None
+    assert judge(data, text={"contains": "Costs"}).ok is False
 
 
 def test_a_ligature_is_its_letters(judge):

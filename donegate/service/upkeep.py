@@ -1,0 +1,92 @@
+"""What the server does unasked: rechecks reviews, takes over abandoned claims, prunes evidence."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from donegate.core.errors import DonegateError
+from donegate.gate.engine import Engine
+from donegate.service.metrics import Metrics
+
+log = logging.getLogger("donegate")
+
+_AT_ONCE = 8
+_MANY_CLAIMS = 8
+_REST_SECONDS = 30.0
+_PRUNE_SECONDS = 3600.0
+
+
+class Upkeep:
+    """It has threads of its own, so it never takes one from a claim."""
+
+    def __init__(self, engine: Engine, metrics: Metrics, claims: Callable[[], int]) -> None:
+        self.engine, self.metrics, self._claims = engine, metrics, claims
+        self._stopping = threading.Event()
+        self._timers: list[threading.Thread] = []
+        self._pool = ThreadPoolExecutor(2 * _AT_ONCE, "upkeep")
+        self._under_way: dict[str, set[str]] = {"recheck": set(), "abandoned": set()}
+        self._resting: dict[str, float] = {}
+        self.every(0.25, "recheck", self._recheck)
+        self.every(1, "abandoned", self._take_over)
+        self.every(_PRUNE_SECONDS, "prune", engine.prune)
+
+    def every(self, seconds: float, job: str, work: Callable[[], object]) -> None:
+        """Add a job, before `start`. It first runs at the start."""
+
+        def repeat() -> None:
+            while not self._stopping.is_set():
+                done = self._attempt(job, work)
+                self._stopping.wait(seconds if done else max(seconds, 5))
+
+        self._timers.append(threading.Thread(target=repeat, name=job, daemon=True))
+
+    def _attempt(self, job: str, work: Callable[[], object]) -> bool:
+        try:
+            work()
+        except Exception as error:
+            self.metrics.failures.labels(job).inc()
+            expected = isinstance(error, DonegateError)
+            log.error("the %s job failed: %s", job, error, exc_info=not expected)
+            return False
+        return True
+
+    def _recheck(self) -> None:
+        # Claims and rechecks share the browser and the targets, and an agent is waiting on a claim.
+        most = 1 if self._claims() >= _MANY_CLAIMS else _AT_ONCE
+        for run in self.engine.store.due():
+            self._begin("recheck", run, most, partial(self.engine.recheck_if_due, run))
+
+    def _take_over(self) -> None:
+        for run, seq in self.engine.store.abandoned():
+            self._begin("abandoned", run, _AT_ONCE, partial(self.engine.claims.settle, run, seq))
+
+    def _begin(self, job: str, run: str, most: int, work: Callable[[], object]) -> None:
+        under_way = self._under_way[job]
+        if run in under_way or len(under_way) >= most:
+            return
+        if self._resting.get(run, 0) > time.monotonic():
+            return
+
+        def attempt() -> None:
+            # A claim that cannot be decided would otherwise run its commands every second.
+            if self._attempt(job, work):
+                self._resting.pop(run, None)
+            else:
+                self._resting[run] = time.monotonic() + _REST_SECONDS
+            under_way.discard(run)
+
+        under_way.add(run)
+        self._pool.submit(attempt)
+
+    def start(self) -> None:
+        for timer in self._timers:
+            timer.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for timer in self._timers:
+            timer.join()
+        self._pool.shutdown(cancel_futures=True)

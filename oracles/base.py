@@ -116,6 +116,10 @@ class Oracle(ABC, Generic[B, T, O]):
         count = block.count if isinstance(block, CollectionBlock) else None
         return "holds" if count is not None and count.test(0) else "fails"
 
+    def removes(self, block: B) -> bool:
+        """Whether the work is to take something away, which changes the feedback's words."""
+        return bool(getattr(block, "gone", False))
+
     def acts(self, block: B) -> bool:
         """Whether looking changes things. Then it happens once at `open` and once per claim."""
         return False

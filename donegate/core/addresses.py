@@ -17,7 +17,10 @@ def parse_addresses(value: Any) -> list[str]:
     found: dict[str, None] = {}
     for part in as_list(value):
         text = re.sub(r"(?i)\bmailto:", "", normalise(str(part))).replace(";", ",").strip(", ")
-        addresses = [address for _, address in getaddresses([text]) if "@" in address]
+        try:
+            addresses = [address for _, address in getaddresses([text]) if "@" in address]
+        except RecursionError:
+            addresses = []
         # Newer Pythons give up on a whole header for one malformed name.
         for address in addresses or re.findall(r"[^\s<>,\"]{1,200}@[^\s<>,\"]{1,255}", text):
             found[_canonical(address)] = None

@@ -12,6 +12,8 @@ from donegate.core.source import Key, Source
 from donegate.core.text import quote, suggest
 
 _NAME = re.compile(r"\$(\$?)\{([^\W\d]\w*)\}")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_SYNTAX = re.compile(r"[^\w\x80-\U0010ffff]")
 _URL_ORACLES = ("page", "http")
 
 
@@ -56,9 +58,16 @@ def fill(value: Any, values: Mapping[str, Any], path: tuple[Key, ...], final: bo
         text = ", ".join(map(as_text, given)) if isinstance(given, list) else as_text(given)
         if in_pattern:
             return re.escape(text)
+        if value.startswith(("$.", "$[")) and path[-1:] in ((), ("items",)):
+            return text if _NUMBER.fullmatch(text) else _SYNTAX.sub(_in_jsonpath, text)
         return url_quote(text, safe="") if in_url else str(kept(text))
 
     return _NAME.sub(one, value)
+
+
+def _in_jsonpath(match: re.Match[str]) -> str:
+    """Inside quotes this is the character itself. Outside them it is an error, not an operator."""
+    return f"\\u{ord(match[0]):04x}"
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -79,6 +79,11 @@ def edit_distance(a: str, b: str, most: int) -> int:
     """Typing slips between two strings (a swap is one), or `most + 1` where there are more."""
     if abs(len(a) - len(b)) > most:
         return most + 1
+    # What both start or end with costs nothing. Two reversals leave them as they were.
+    for _ in range(2):
+        shorter = min(len(a), len(b))
+        same = next((i for i in range(shorter) if a[i] != b[i]), shorter)
+        a, b = a[same:][::-1], b[same:][::-1]
     older: list[int] = []
     last = list(range(len(b) + 1))
     for i, x in enumerate(a, 1):

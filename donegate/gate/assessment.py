@@ -17,7 +17,7 @@ from donegate.gate.looks import Look, cause_of
 from donegate.gate.plan import Plan, Spec
 from donegate.gate.sharing import Owner, Rival, Share, Standing, Want, misses, share_out
 from donegate.gate.sighting import Sighting
-from donegate.oracles.comparison import Comparing, Comparison
+from donegate.oracles.comparison import Comparing, Comparison, Item
 
 
 @dataclass(frozen=True)
@@ -104,8 +104,9 @@ class Assessment:
         self.digests[name] = spec.probe.oracle.digest(look.seen(spec))
 
     def baseline(self, name: str) -> Any:
-        look = self.history.baseline.get(name) if self.history else None
-        return look.seen(self.specs[name]) if look else None
+        spec = self.specs[name]
+        look = self.history.baseline.get(name) if self.history and not spec.standing else None
+        return look.seen(spec) if look else None
 
     def comparing(self, name: str) -> Comparing[Any]:
         calls = self.efforts[name].calls if self.efforts else []
@@ -118,11 +119,13 @@ class Assessment:
 
     def _share(self, around: Around) -> dict[str, Share]:
         scopes: dict[str | None, list[str]] = {}
-        for name, comparison in self.comparisons.items():
-            probe = self.specs[name].probe
-            if probe and comparison.items is not None:
-                scopes.setdefault(probe.scope or f"|{name}", []).append(name)
         shares: dict[str, Share] = {}
+        for name, comparison in self.comparisons.items():
+            spec = self.specs[name]
+            if spec.standing and comparison.items is not None:
+                shares[name] = _unshared(spec, comparison.items)
+            elif spec.probe and comparison.items is not None:
+                scopes.setdefault(spec.probe.scope or f"|{name}", []).append(name)
         for scope, names in scopes.items():
             keys = [i.key for n in names for i in self.comparisons[n].items or [] if i.ours]
             near = around(scope, keys) if keys and scope else Surroundings()
@@ -231,16 +234,24 @@ def _compare(spec: Spec, seen: Any, light: Comparing[Any]) -> Comparison:
     return spec.probe.oracle.compare(spec.probe.block, spec.probe.target, seen, light)
 
 
+def _unshared(spec: Spec, items: list[Item]) -> Share:
+    assert spec.probe is not None
+    share = share_out("", [Want(spec.id, items, spec.probe.demand)], {})[spec.id]
+    if share.right:
+        share.wrong.clear()
+    return share
+
+
 def state_at_open(spec: Spec, before: Look) -> str:
     """How a requirement stood in its own baseline."""
     assert spec.probe is not None
     seen = before.seen(spec)
-    comparison = _compare(spec, seen, Comparing(None if spec.probe.scope is None else seen))
+    everything = spec.probe.scope is None or spec.standing
+    comparison = _compare(spec, seen, Comparing(None if everything else seen))
     if comparison.items is None:
         found = sighting.of_one_thing(comparison)
     else:
-        share = share_out("", [Want(spec.id, comparison.items, spec.probe.demand)], {})[spec.id]
-        found = sighting.of_collection(spec, comparison, share, set())
+        found = sighting.of_collection(spec, comparison, _unshared(spec, comparison.items), set())
     return sighting.with_fixtures(found, before.fixtures, set()).state
 
 

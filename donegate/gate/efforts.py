@@ -93,6 +93,7 @@ def _effort(spec: Spec, indexes: list[int], history: History) -> Effort:
         before=spec.before,
         authoritative=bool(probe and probe.target.authoritative),
         by_absence=bool(probe and probe.demand == 0),
+        removes=spec.removes,
         corrections=spec.corrections - asked,
         accounted=accounted,
         calls=[calls[i].status for i in counted],

@@ -68,7 +68,13 @@ def watches(
     claimed_at = max((event.at for event in history.of("claim")), default=None)
     for name, spec in plan.specs.items():
         probe = spec.probe
-        if probe is None or probe.scope is None or not probe.demand or spec.pointed:
+        if (
+            probe is None
+            or probe.scope is None
+            or not probe.demand
+            or spec.pointed
+            or spec.standing
+        ):
             continue
         state = {"holds": history.latest.get("held", {}).get(name, 0), "claimed_at": claimed_at}
         if tried:
@@ -83,8 +89,9 @@ def watches(
 def takes(assessed: Assessment) -> list[Take]:
     found = []
     for name, seen in assessed.sightings.items():
-        probe = assessed.specs[name].probe
-        if probe and probe.scope is not None and probe.demand:
+        spec = assessed.specs[name]
+        probe = spec.probe
+        if probe and probe.scope is not None and probe.demand and not spec.standing:
             found += [Take(probe.scope, item.key, name, False) for item in seen.wrong]
             found += [Take(probe.scope, item.key, name, True) for item in seen.right]
     return sorted(found, key=lambda take: take.right)

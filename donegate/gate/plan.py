@@ -80,6 +80,16 @@ class Spec:
         return self.requirement.before or default
 
     @property
+    def standing(self) -> bool:
+        """An item that must stay. It was there at `open`, so it is not new and is nobody's."""
+        probe = self.probe
+        return bool(probe and probe.scope is not None and probe.demand and self.before == "holds")
+
+    @property
+    def removes(self) -> bool:
+        return bool(self.probe and self.probe.oracle.removes(self.probe.block))
+
+    @property
     def removable(self) -> bool:
         return self.repeat == "safe" or bool(self.probe and self.probe.oracle.removable)
 

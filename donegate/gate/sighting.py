@@ -46,7 +46,7 @@ class Sighting:
 
 def unreadable(checks: list[Check]) -> str:
     return "; ".join(
-        f"{check.field} could not be read" + (f": {check.note}" if check.note else "")
+        f"{check.field} is in doubt: {check.note}" if check.note else f"{check.field} is unreadable"
         for check in [check for check in checks if check.ok is None][:3]
     )
 
@@ -96,7 +96,8 @@ def of_collection(spec: Spec, comparison: Comparison, share: Share, pardoned: se
         return replace(seen, state="unobservable", reason=unreadable(whole))
     if enough and share.wrong and spec.removable and not count.test(found + len(share.wrong)):
         tally = Check("count", count.spec, found + len(share.wrong), False)
-        return case("duplicated", f"the one to remove is {_labels(share.wrong)}", tally)
+        undo = "undo" if spec.removes else "remove"
+        return case("duplicated", f"the one to {undo} is {_labels(share.wrong)}", tally)
     if share.pending or comparison.pending:
         return case("pending", f"{_labels(share.pending) or 'it'} is still on its way")
     if share.contested:

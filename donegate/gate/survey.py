@@ -124,10 +124,10 @@ class Survey:
             spec = self.plan.resolve(spec, values) if values else spec
         except ValueError as error:
             return Look(time.time(), error=str(error), values=values)
-        before = history.baseline.get(spec.id) if history else None
+        before = history.baseline.get(spec.id) if history and not spec.standing else None
         looking: Looking[Any] = Looking(
             # A place that was unknown at `open` has no baseline, so all that is there counts.
-            phase="check" if phase == "claim" and spec.pointed else phase,
+            phase="check" if spec.standing or (phase == "claim" and spec.pointed) else phase,
             baseline=before.seen(spec) if before else None,
             calls=calls,
             opened_at=history.opened_at if history else None,

@@ -19,6 +19,8 @@ class Facts:
     authoritative: bool = True
     by_absence: bool = False
     """It holds because nothing was found."""
+    removes: bool = False
+    """The work is to take something away."""
     corrections: float = math.inf
     """How many more times a wrong effect may go to repair."""
     accounted: bool = False
@@ -59,7 +61,8 @@ def decide(seen: Sighting, facts: Facts) -> Row:
             return _fail("violated", facts.safe, "it had to stay true, and is not", seen.reason)
         return _absence(facts) or Row("pass", "preserved", "none", "it still holds")
     if seen.state == "duplicated":
-        return _fail("duplicated", facts.removable, "it is there too many times", seen.reason)
+        excess = "too many were removed" if facts.removes else "it is there too many times"
+        return _fail("duplicated", facts.removable, excess, seen.reason)
     if seen.state == "holds" and facts.before == "fails" and seen.at_open == "held":
         return _review("already_true", "it held before the agent acted, so it proves nothing")
     if seen.state == "holds" and facts.before == "fails" and seen.at_open == "unknown":
@@ -93,25 +96,27 @@ def _wrong(seen: Sighting, facts: Facts) -> Row:
         ):
             reason = f"{seen.reason or 'it is wrong'}, and another try may still be on its way"
             return _review("in_doubt", reason)
-    return _fail("wrong", facts.corrections > 0, "it is there, but differs", seen.reason)
+    fault = "the removal is not the one asked for" if facts.removes else "it is there, but differs"
+    return _fail("wrong", facts.corrections > 0, fault, seen.reason)
 
 
 def _missing(seen: Sighting, facts: Facts) -> Row:
+    undone = "it is still there" if facts.removes else "it is not there"
     if facts.accounted and not facts.calls:
-        return _fail("not_attempted", True, "it is not there, and the tool was never called")
+        return _fail("not_attempted", True, f"{undone}, and the tool was never called")
     if facts.accounted and not facts.live:
-        return _fail("not_landed", True, "it is not there, and every call was refused")
+        return _fail("not_landed", True, f"{undone}, and every call was refused")
     if _no_effect(seen, facts):
         return _fail("not_attempted", True, "only part of it was attempted")
     if facts.safe:
-        return _fail("not_landed", True, "it is not there")
+        return _fail("not_landed", True, undone)
     if seen.lost:
         return _review("in_doubt", f"what may be its effect is also run {seen.lost[0]}'s")
     if "unsettled" in facts.calls:
-        return _review("in_doubt", "it is not there, but a call ended with no clear result")
+        return _review("in_doubt", f"{undone}, but a call ended with no clear result")
     if facts.authoritative:
-        return _fail("not_landed", True, "it is not there")
-    return _review("in_doubt", "it is not there, but the target is not authoritative")
+        return _fail("not_landed", True, undone)
+    return _review("in_doubt", f"{undone}, but the target is not authoritative")
 
 
 def decide_by_trace(facts: Facts, fits: bool | None, verify: bool) -> Row:

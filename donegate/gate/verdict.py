@@ -81,6 +81,7 @@ def _facts_with_no_run(spec: Spec) -> Facts:
         before="holds" if spec.before == "holds" else "any",
         authoritative=bool(spec.probe and spec.probe.target.authoritative),
         by_absence=by_absence,
+        removes=spec.removes,
     )
 
 
@@ -120,7 +121,7 @@ def side_effects(assessed: Assessment, earlier: list[SideEffect]) -> list[SideEf
     found = {effect.item: effect for effect in earlier}
     for name, seen in assessed.sightings.items():
         spec = assessed.specs[name]
-        if spec.removable or spec.probe is None:
+        if spec.removable or spec.standing or spec.probe is None:
             continue
         surplus = seen.right[spec.probe.demand :] if seen.state == "duplicated" else []
         extra = "should not exist" if spec.probe.demand == 0 else "is one too many"

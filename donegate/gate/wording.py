@@ -57,7 +57,11 @@ def _sentence(text: str) -> str:
 
 
 def _details(result: RequirementResult) -> list[str]:
-    lines = [mismatch_line(mismatch) for mismatch in result.mismatches[:_MOST_LINES]]
+    why = {c.field: " ".join(c.note.split()) for c in result.checks if c.ok is False and c.note}
+    lines = [
+        mismatch_line(m) + (f" ({shorten(why[m.field], 300)})" if m.field in why else "")
+        for m in result.mismatches[:_MOST_LINES]
+    ]
     if (more := len(result.mismatches) - _MOST_LINES) > 0:
         lines.append(f"and {more} more")
     lines += [shorten(" ".join(note.split()), 600) for note in result.notes[:3]]
@@ -71,10 +75,13 @@ def _action(result: RequirementResult, spec: Spec) -> str:
     if result.diagnosis in ("not_attempted", "not_landed"):
         again = "" if result.diagnosis == "not_attempted" else " again"
         once = ", once" if spec.repeat == "unsafe" else ""
-        what = "what is lacking" if result.reason.startswith("only part") else f"it{again}"
-        return f"Do {what}{how}{once}. Wanted: {shorten(result.criterion, 600)}."
+        what = "the rest" if result.reason.startswith("only part") else f"it{again}"
+        verb = "Remove" if spec.removes else "Do"
+        return f"{verb} {what}{how}{once}. Wanted: {shorten(result.criterion, 600)}."
     if result.diagnosis == "violated":
         return "Restore it."
+    if spec.removes and spec.removable:
+        return f"Put back what had to stay. Wanted: {shorten(result.criterion, 600)}."
     if result.diagnosis == "duplicated":
         return "Remove the surplus and add nothing." if spec.removable else "Do not do it again."
     if spec.repeat == "safe":

@@ -1,0 +1,96 @@
+"""One question to a model or a command, in a clean context, with a reply of a given shape."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from donegate.core.config import JudgeSettings
+from donegate.core.errors import CannotJudge
+from donegate.gate.judge.models import describe_failure, open_model, run_bounded
+from donegate.gate.judge.process import run_process
+
+M = TypeVar("M", bound=BaseModel)
+
+MATERIAL_CHARS = 400_000
+_REPLY_TOKENS = 8000
+
+
+@dataclass(frozen=True)
+class Reply(Generic[M]):
+    data: M
+    tokens: int = 0
+    served_by: str | None = None
+    """The model's name as its provider reported it."""
+
+
+def ask(
+    settings: JudgeSettings,
+    role: str,
+    instructions: str,
+    material: Mapping[str, str],
+    shape: type[M],
+    *,
+    questions: Mapping[str, str] | None = None,
+    folder: Path | None = None,
+) -> Reply[M]:
+    """Raises CannotJudge, whose message is the rest of a sentence such as "the judge …"."""
+    if sum(map(len, material.values())) > MATERIAL_CHARS:
+        # Cutting it could cut out the very thing that is wrong.
+        raise CannotJudge(f"was not asked: the material is over {MATERIAL_CHARS:,} characters")
+    if not settings.command:
+        return _ask_model(settings, instructions, _as_prompt(material, questions or {}), shape)
+    request = {
+        "role": role,
+        "instructions": instructions,
+        "questions": dict(questions or {}),
+        "material": dict(material),
+        "schema": shape.model_json_schema(),
+    }
+    ended = run_process(settings.command, json.dumps(request), settings.timeout, folder)
+    if ended.problem:
+        raise CannotJudge(ended.problem)
+    try:
+        # The whole output is the reply. Searching it would let quoted material supply a verdict.
+        return Reply(shape.model_validate(json.loads(ended.stdout, object_pairs_hook=_once_each)))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "the reply"
+        raise CannotJudge(f"gave a malformed reply ({where[:80]}: {first['msg']})") from None
+    except (ValueError, RecursionError):
+        raise CannotJudge("gave a malformed reply (not one JSON object, each key once)") from None
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) != len(pairs):
+        raise ValueError("a key is given twice")
+    return found
+
+
+def _as_prompt(material: Mapping[str, str], questions: Mapping[str, str]) -> str:
+    # The material cannot close a tag whose name it does not know.
+    tag = f"material-{secrets.token_hex(4)}"
+    parts = [f'<{tag} name="{name}">\n{text}\n</{tag}>' for name, text in material.items()]
+    return "\n\n".join([*parts, *(f"{name}: {text}" for name, text in questions.items())])
+
+
+def _ask_model(settings: JudgeSettings, instructions: str, prompt: str, shape: type[M]) -> Reply[M]:
+    async def work() -> Reply[M]:
+        model = open_model(settings.model or "", settings.base_url, settings.api_key_env)
+        from pydantic_ai import Agent, NativeOutput
+
+        # Local servers hold a model to a JSON schema, and many cannot force a tool call.
+        output: Any = NativeOutput(shape) if settings.base_url else shape
+        agent: Agent[None, M] = Agent(model, instructions=instructions, output_type=output)
+        async with agent:
+            result = await agent.run(prompt, model_settings={"max_tokens": _REPLY_TOKENS})
+        return Reply(result.output, result.usage.total_tokens, result.response.model_name)
+
+    try:
+        return run_bounded(work, settings.timeout)
+    except Exception as error:
+        raise CannotJudge(describe_failure(error, settings.timeout, settings.api_key_env)) from None

@@ -1,0 +1,87 @@
+"""Who a browser is, and whether a form really came from one of these pages."""
+
+import hashlib
+import hmac
+from urllib.parse import urlsplit
+
+from fastapi import Request, Response
+
+from donegate.core.errors import Forbidden
+from donegate.gate.engine import Engine
+from donegate.gate.tokens import Principal
+
+SESSION_SECONDS = 14 * 86_400
+
+
+class SignedOut(Forbidden):
+    """No session, or none that is valid."""
+
+
+def engine_of(request: Request) -> Engine:
+    engine: Engine = request.app.state.engine
+    return engine
+
+
+def _cookie(request: Request) -> str:
+    # Browsers share cookies between ports, so two gates on one machine would sign each other out.
+    return f"donegate_{(request.scope.get('server') or ('', 0))[1]}"
+
+
+def session_token(request: Request) -> str:
+    return request.cookies.get(_cookie(request), "")
+
+
+def signed_in(request: Request) -> Principal | None:
+    token = session_token(request)
+    who = engine_of(request).tokens.verify(token) if token else None
+    return who if who and who.kind == "session" else None
+
+
+def sign_in(request: Request, response: Response, token: str) -> None:
+    """Exchange a link's token, or a person's API token, for a session."""
+    engine = engine_of(request)
+    who = engine.tokens.verify(token.strip())
+    spent = SignedOut("This link or token is unknown, expired, revoked or already used.")
+    if who is None or who.kind == "session":
+        raise spent
+    if not who.may("read_all"):
+        raise Forbidden(
+            f"The role `{who.role}` cannot sign in. Use an owner's, operator's or viewer's token."
+        )
+    if who.kind == "link" and not engine.tokens.revoke(who.id):
+        raise spent
+    parent = who.id if who.kind == "api" else None
+    session = engine.tokens.create(
+        who.role, who.name, kind="session", parent=parent, seconds=SESSION_SECONDS
+    )
+    public = engine.config.settings.server.public_url or ""
+    secure = request.url.scheme == "https" or public.startswith(f"https://{request.url.netloc}")
+    response.set_cookie(
+        _cookie(request), session, SESSION_SECONDS, secure=secure, httponly=True, samesite="lax"
+    )
+
+
+def sign_out(request: Request, response: Response, who: Principal) -> None:
+    engine_of(request).tokens.revoke(who.id)
+    response.delete_cookie(_cookie(request))
+
+
+def csrf_token(request: Request) -> str:
+    return hmac.new(session_token(request).encode(), b"forms", hashlib.sha256).hexdigest()
+
+
+def refuse_other_sites(request: Request) -> None:
+    """Another port of this host is another site too: an agent's own server may be there."""
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    public = urlsplit(engine_of(request).config.settings.server.public_url or "").netloc
+    own = {request.headers.get("host"), public} - {""}
+    if site not in ("same-origin", "none") and (
+        site or (origin and origin.partition("://")[2] not in own)
+    ):
+        raise Forbidden("This form was sent from another site, so nothing was done.")
+
+
+def refuse_forgery(request: Request, given: str) -> None:
+    refuse_other_sites(request)
+    if not hmac.compare_digest(given.encode(errors="replace"), csrf_token(request).encode()):
+        raise Forbidden("This form is out of date, so nothing was done. Reload the page.")

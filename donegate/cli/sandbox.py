@@ -77,7 +77,8 @@ def sandbox(
 def require_sandbox() -> None:
     if missing := [name for name in _NEEDED if find_spec(name) is None]:
         raise GateError(
-            f"the sandbox needs {', '.join(missing)}. Run: pip install 'donegate[sandbox]'"
+            f"the sandbox needs {', '.join(missing)}, from the `sandbox` extra. "
+            'In Donegate\'s folder, run: pip install ".[sandbox]"'
         )
 
 

@@ -5,7 +5,6 @@ import json
 from contextlib import suppress
 
 import httpx
-
 from pydantic import Field
 
 from donegate.core.errors import CannotLook

@@ -17,7 +17,12 @@ class Bookings(Changes):
         for key, event in self.new.events.items():
             before, changed = self.old.events.get(key), self._changed(key)
             if not self._ours(event):
-                self._note_a_stranger(key, event)
+                if self._at_our_time(key, event) and self._booked_by_a_call(event):
+                    touched[key] = self._judge(key, event, before)
+                elif self._at_our_time(key, event):
+                    advice = "If it is yours, correct it and do not book another."
+                    name = label(event.main, block, self.local)
+                    self.notes.insert(0, f"There is a new {name}. {advice}")
             elif event.main.cancelled:
                 if changed:
                     self.notes.append(f"The {label(event.main, block, self.local)} is cancelled.")
@@ -49,14 +54,18 @@ class Bookings(Changes):
             )
         return []
 
-    def _note_a_stranger(self, key: str, event: Event) -> None:
+    def _at_our_time(self, key: str, event: Event) -> bool:
         block = self.block
-        if block.start and key not in self.old.hashes and not event.main.cancelled:
-            [start] = check_fields(block, event.uid, event.main, self.local, ["start"])
-            if start.ok:
-                name = label(event.main, block, self.local)
-                advice = "If it is yours, correct it and do not book another."
-                self.notes.insert(0, f"There is a new {name}. {advice}")
+        if not block.start or key in self.old.hashes or event.main.cancelled:
+            return False
+        return bool(check_fields(block, event.uid, event.main, self.local, ["start"])[0].ok)
+
+    def _booked_by_a_call(self, event: Event) -> bool:
+        """Called missing, our event under another title would stay beside a second booking."""
+        block = self.block
+        if block.identify or block.uid or block.occurrence or block.wants_none:
+            return False
+        return self._named(event) or event.main.title in self.given
 
     def _join_detached(self, touched: dict[str, Item]) -> None:
         """Some clients move an occurrence by dropping it and booking a single event."""

@@ -8,11 +8,12 @@ from datetime import tzinfo
 
 from donegate.core.checks import Check, all_hold
 from donegate.core.matchers import Matcher
-from donegate.core.text import quote
+from donegate.core.text import normalise, quote
 from donegate.oracles.comparison import Comparing, Comparison, Item
 from donegate.oracles.event.block import EventBlock
 from donegate.oracles.event.events import Event, EventObservation, Slot
 from donegate.oracles.event.fields import check_fields, check_repeats, label, may_be_ours
+from donegate.oracles.records.ownership import Mentions
 
 NOTES = 3
 _BEST_FIRST = {True: 0, None: 1, False: 2}
@@ -33,6 +34,9 @@ class Changes(ABC):
         self.old = comparing.baseline or EventObservation()
         self.new = _under_old_keys(seen, self.old)
         self.results = json.dumps([call.result for call in comparing.calls], default=str)
+        given = Mentions(comparing.calls).args
+        self.given = {normalise(value) for _, value in given if isinstance(value, str)} - {""}
+        """The texts that the serving calls were given."""
         self.notes: list[str] = []
         """Hints, for as long as the effect is not there."""
         self.warnings: list[str] = []
@@ -68,9 +72,12 @@ class Changes(ABC):
         asked = self.block.occurrence.spec if self.block.occurrence else None
         return next((e.asked[asked] for e in events if e and asked in e.asked), None)
 
+    def _named(self, event: Event) -> bool:
+        return len(event.uid) >= 6 and json.dumps(event.uid)[1:-1] in self.results
+
     def _item(self, key: str, event: Event, slot: Slot, checks: list[Check]) -> Item:
         values = slot.model_dump(exclude={"hosts", "cancelled"}) | {"uid": event.uid}
-        named = len(event.uid) >= 6 and json.dumps(event.uid)[1:-1] in self.results
+        named = self._named(event)
         return Item(key, label(slot, self.block, self.local), checks, named=named, values=values)
 
     def _other(self, key: str) -> Item:

@@ -16,6 +16,7 @@ from donegate.oracles.base import Observation
 from donegate.oracles.file import git
 from donegate.oracles.file.block import FileBlock
 from donegate.oracles.file.globs import is_glob
+from donegate.oracles.file.root import root_is_there
 from donegate.oracles.file.tree import digest, entry, printable, walk
 from donegate.oracles.folder import FilesTarget
 from donegate.oracles.looking import Looking
@@ -38,6 +39,8 @@ class FileObservation(Observation):
     at_ref: dict[str, str] = Field(default_factory=dict)
     as_git: dict[str, str] = Field(default_factory=dict)
     """The tree in the terms of `at_ref`."""
+    rooted: bool = False
+    """The target's folder was there."""
 
 
 def decode(data: bytes) -> str | None:
@@ -53,9 +56,19 @@ def decode(data: bytes) -> str | None:
 def look(
     block: FileBlock, target: FilesTarget, looking: Looking[FileObservation]
 ) -> FileObservation:
-    deadline = time.monotonic() + target.timeout
-    if block.protected or is_glob(block.path):
-        return _tree(block, target, looking, deadline)
+    old = looking.baseline
+    # With no baseline to say that the folder is yet to be made, a mistyped `root` proves nothing.
+    rooted = root_is_there(
+        target, old.rooted if old else looking.phase == "check" and not block.exists
+    )
+    read = _tree if block.protected or is_glob(block.path) else _one
+    seen = read(block, target, looking, time.monotonic() + target.timeout)
+    return seen.model_copy(update={"rooted": rooted})
+
+
+def _one(
+    block: FileBlock, target: FilesTarget, looking: Looking[FileObservation], deadline: float
+) -> FileObservation:
     real = target.locate(block.path)
     path = printable(real.relative_to(target.folder).as_posix())
     try:

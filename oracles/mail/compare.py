@@ -1,5 +1,6 @@
 """Holds what was seen in a mailbox to a block."""
 
+from dataclasses import replace
 from typing import Any
 
 from donegate.core.addresses import near_miss
@@ -33,7 +34,7 @@ def compare(
     for mail in seen.mails:
         sends.setdefault(seen.key(mail), []).append(mail)
 
-    items, ours = [], []
+    items, mails, strangers = [], {}, set()
     for key, copies in sends.items():
         ages = {"new"}
         if comparing.baseline is not None:
@@ -49,9 +50,13 @@ def compare(
         if all(copy.draft for copy in copies):
             checks.append(Check("sent", True, None, None, _DRAFT))
         items.append(Item(key, label(mail), checks, own, named=named, values=_values(mail)))
-        if own:
-            ours.append(mail)
+        mails[key] = mail
+        if own and ownership.shares_only_addresses(mail, checks):
+            strangers.add(key)
 
+    if strangers and not _must_be_a_calls(target, comparing, items, strangers):
+        items = [replace(i, ours=False) if i.key in strangers else i for i in items]
+    ours = [mails[item.key] for item in items if item.ours]
     whole = []
     if (cause := _unseen(block, target, seen, comparing, bool(ours))) and not _settled(
         block, items
@@ -61,6 +66,20 @@ def compare(
     if not ours:
         notes += [f"The {label(m)} is in Drafts. A draft is not sent." for m in seen.drafts[-3:]]
     return Comparison(whole, items=items, notes=list(dict.fromkeys(notes)))
+
+
+def _must_be_a_calls(
+    target: ImapTarget, comparing: Comparing[Mailbox], items: list[Item], strangers: set[str]
+) -> bool:
+    """Whether a call surely sent something, and only a mail that is unlike it is there to be that.
+
+    Otherwise a colleague's mail to the same person would pass for ours gone wrong, while ours is
+    late, and the correction would send it twice.
+    """
+    statuses = [call.status for call in comparing.calls]
+    found = sum(item.ours and item.key not in strangers for item in items)
+    certain = target.authoritative and "unsettled" not in statuses
+    return certain and statuses.count("succeeded") > found
 
 
 def _best_copy(

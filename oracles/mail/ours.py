@@ -8,6 +8,7 @@ from typing import Any
 
 from donegate.core.addresses import near_miss
 from donegate.core.checks import Check, all_hold
+from donegate.core.text import normalise
 from donegate.core.trace import Call
 from donegate.oracles.mail.block import EmailBlock
 from donegate.oracles.mail.decoding import addresses_in
@@ -34,6 +35,21 @@ def _addressed(value: Any, named: bool = False, depth: int = 0) -> Iterator[str]
                 yield from _addressed(item, named or bool(_RECIPIENT_KEY.search(key)), depth + 1)
 
 
+def _subject(value: Any, depth: int = 0) -> str | None:
+    """The subject in a call's arguments, where they give one."""
+    if not isinstance(value, dict) or depth > 3:
+        return None
+    for key, item in value.items():
+        found = item if "subject" in key.lower() else _subject(item, depth + 1)
+        if isinstance(found, str):
+            return _folded(found)
+    return None
+
+
+def _folded(subject: str) -> str:
+    return normalise(subject).casefold()
+
+
 def _words(value: Any) -> set[str]:
     text = json.dumps(value, ensure_ascii=False, default=str)
     words = _ID.findall(re.sub(r"\\+u003[ce]|&[lg]t;", " ", text))
@@ -45,12 +61,25 @@ class Ownership:
         self._block = block
         effective = [call for call in calls if call.status != "refused"]
         self.called = [found for call in effective if (found := set(_addressed(call.args)))]
+        self._subjects = [_subject(call.args) for call in effective]
         # A reply's result may echo the id of the mail that it answers.
         self._ids = {word for c in effective for word in _words(c.result) - _words(c.args)}
 
     def named(self, mail: Mail) -> bool:
         """Whether a serving call's result gives this very mail's Message-ID."""
         return any("@" in each and each in self._ids for each in mail.ids)
+
+    def shares_only_addresses(self, mail: Mail, checks: list[Check]) -> bool:
+        """Whether every serving call gave another subject, and nothing else in the mail fits."""
+        if self._block.identify or self.named(mail) or not self._subjects:
+            return False
+        # A server may add to a subject, or cut it.
+        own = _folded(mail.subject)
+        if any(given is None or given in own or own in given for given in self._subjects):
+            return False
+        said = [c for c in checks if c.field in ("subject", "body", "in_reply_to")]
+        said += [c for c in checks if c.field == "attachments" and c.actual]
+        return bool(said) and all(check.ok is False for check in said)
 
     def may_own(self, mail: Mail, checks: list[Check]) -> bool:
         """`checks` may be those of the headers alone; a field that is not among them may hold."""

@@ -32,6 +32,8 @@ class Document(BaseModel):
     text: str = ""
     placed: list[str] = []
     """The pages that were not painted in reading order, read again from the top, line by line."""
+    seams: list[str] = []
+    """The text across page breaks, without the running heads and feet."""
     unsure: str = ""
     """Text that is not painted, but lies on a drawing that may spell it."""
     hidden: str = ""

@@ -12,6 +12,7 @@ from donegate.core.matchers import describe
 from donegate.core.text import shorten
 from donegate.oracles.base import Observation, Oracle
 from donegate.oracles.comparison import Card, Comparing, Comparison, World
+from donegate.oracles.file.root import root_is_there
 from donegate.oracles.folder import FilesTarget
 from donegate.oracles.looking import Artifact, Looking
 from donegate.oracles.pdf.block import PdfBlock
@@ -31,6 +32,8 @@ class PdfObservation(Observation):
     """The real path from the target's root."""
     sha256: str | None = None
     size: int = 0
+    rooted: bool = False
+    """The target's folder was there."""
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,10 @@ class PdfOracle(Oracle[PdfBlock, FilesTarget, PdfObservation]):
     def look(
         self, block: PdfBlock, target: FilesTarget, looking: Looking[PdfObservation]
     ) -> PdfObservation:
+        rooted = root_is_there(target, bool(looking.baseline and looking.baseline.rooted))
         data = target.read(block.path, FILE_BYTES)
         if data is None:
-            return PdfObservation()
+            return PdfObservation(rooted=rooted)
         whole = block.text or block.images or block.raw_markdown is not None
         document = read_pdf(data, target.timeout, MOST_PAGES if whole else _GLANCE_PAGES)
         # A secret can be masked in stored text, but not in a picture of it.
@@ -77,6 +81,7 @@ class PdfOracle(Oracle[PdfBlock, FilesTarget, PdfObservation]):
             path=target.locate(block.path).relative_to(target.folder).as_posix(),
             sha256=hashlib.sha256(data).hexdigest(),
             size=len(data),
+            rooted=rooted,
         )
 
     def compare(
@@ -183,9 +188,8 @@ class PdfOracle(Oracle[PdfBlock, FilesTarget, PdfObservation]):
             first = max(document.text.split("\n")[:3], key=len)
             words = json.dumps(" ".join(first.split()[:8]), ensure_ascii=False)
             fix = f"text: {{contains: {words}}}"
-            yield world(
-                "the PDF holds another document's text", fix, text="Nothing to see here", placed=[]
-            )
+            other = {"text": "Nothing to see here", "placed": [], "seams": []}
+            yield world("the PDF holds another document's text", fix, **other)
             if check_markdown(False, document).ok and not block.raw_markdown:
                 raw = f"## Summary\n**Note**\n{document.text}"
                 yield world("the PDF shows raw Markdown", "raw_markdown: false", text=raw)

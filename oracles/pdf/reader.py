@@ -9,6 +9,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from donegate.oracles.pdf.document import MOST_PAGES, TEXT_CHARS
+from donegate.oracles.pdf.margins import seams
 from donegate.oracles.pdf.sight import see
 
 _DAMAGED = {"broken": "a damaged PDF"}
@@ -43,6 +44,7 @@ def read(content: str, most_pages: int) -> dict[str, Any]:
             "text": text,
             "hidden": " ".join(each.hidden for each in letters if each.hidden)[:_HIDDEN_CHARS],
             "placed": [e.placed for e in letters if e.placed.split() != e.text.split()],
+            "seams": seams([each.text for each in letters]),
             "unsure": "\n".join(each.unsure for each in letters if each.unsure)[:TEXT_CHARS],
             "code": [line for each in letters for line in each.code],
             "images": sum(sight.images for sight in sights),

@@ -125,6 +125,9 @@ def _holds(key: str, operand: Any, readings: list[_Text], document: Document) ->
         return text.matches(as_text(operand)) if key == "matches" else text.has(as_text(operand))
 
     found = set(map(find, readings))
+    # A pattern's anchors would take a seam's ends for the document's.
+    if True not in found and key != "matches":
+        found |= {find(_Text(seam)) for seam in document.seams}
     if True in found:
         return key != "not_contains"
     if None in found:

@@ -157,7 +157,11 @@ class Ledger:
         checks = self.checks(wanted.fields, record)
         named = any(self.mentions.returned(k, _value(k, record)) for k in self.seen.key[:1])
         named = named and len(self.seen.key) == 1
-        if (wanted.kind == "removed") != (change.new is None):
+        if self._replaced(wanted, change):
+            ours = True
+            note = f"an old {self.noun} was overwritten, or its key was given out again"
+            checks = [Check(wanted.kind, True, None, None, note)]
+        elif (wanted.kind == "removed") != (change.new is None):
             ours = False
         elif change.new is None:
             picked = [c for c in checks if not wanted.identify or c.field in wanted.identify]
@@ -181,6 +185,18 @@ class Ledger:
 
     def _fits(self, fields: Mapping[str, Any], record: Record) -> bool:
         return all(check.ok for check in self.checks(fields, record))
+
+    def _replaced(self, wanted: Wanted, change: Change) -> bool:
+        """Whether our record took an old one's key, or another record took ours.
+
+        SQLite gives the id of a deleted last row to the next new one. Called missing, the row
+        would be added a second time, or its successor deleted.
+        """
+        if wanted.kind not in ("added", "removed") or change.old is None or change.new is None:
+            return False
+        ours, other = (change.new, change.old)[:: 1 if wanted.kind == "added" else -1]
+        naming = {name: wanted.fields[name] for name in naming_fields(wanted.fields)}
+        return self._fits(naming, ours) and not self._fits(naming, other)
 
     def _moved(self, wanted: Wanted, change: Change) -> bool:
         """Whether an old record changed in what the contract asks, and was not merely touched."""

@@ -128,7 +128,8 @@ def near(expected: Any, actual: Any) -> bool:
     a, b = normalise(expected).casefold(), normalise(actual).casefold()
     if re.sub(r"\D", "", a) != re.sub(r"\D", "", b):
         return False
-    return words(a) == words(b) or (len(a) >= 8 and edit_distance(a, b, 1) <= 1)
+    respaced = "".join(words(a)) == "".join(words(b))
+    return respaced or (len(a) >= 8 and edit_distance(a, b, 1) <= 1)
 
 
 def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:

@@ -56,7 +56,8 @@ class SqlTarget(Target):
         try:
             from donegate.oracles.sql import postgres
         except ImportError:
-            raise CannotLook("PostgreSQL needs a driver. Install `donegate[postgres]`.") from None
+            fix = 'In Donegate\'s folder, run: pip install ".[postgres]"'
+            raise CannotLook(f"PostgreSQL needs the `postgres` extra. {fix}") from None
         return postgres.connect(place, self.timeout)
 
     def secrets(self) -> set[str]:

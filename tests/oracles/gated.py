@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from donegate import Gate
 from donegate.core.source import parse_yaml
 
@@ -56,16 +54,3 @@ def tightened(block, run):
     if not survivors:
         return [], block
     return [s["world"] for s in survivors], block | parse_yaml(survivors[0]["fix"], "fix").data
-
-
-@pytest.fixture
-def gated(tmp_path_factory):
-    made = []
-
-    def make(oracle, **target):
-        made.append(Gated(tmp_path_factory.mktemp("gate"), oracle, target))
-        return made[-1]
-
-    yield make
-    for each in made:
-        each.gate.close()

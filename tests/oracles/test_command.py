@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from donegate import ContractError
-from tests.oracles.gated import claim, differing, gated, nothing  # noqa: F401
+from tests.oracles.gated import claim, differing, nothing
 
 FAULTS = {"pass": "", "fail": "<failure/>", "skip": "<skipped/>"}
 QUIET = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": "1"}
@@ -71,7 +71,9 @@ def test_a_green_exit_code_is_not_enough(shell, tmp_path, now, block, fields):
 def test_a_stale_or_broken_report_is_unknown(shell, tmp_path):
     report(tmp_path, "out.xml", a="pass")
     (tmp_path / "score.json").write_text('{"score": 1}')
-    assert "did not write it" in shell({"run": "true", "junit": "out.xml"}).check({"run": "c"}).reason
+    assert (
+        "did not write it" in shell({"run": "true", "junit": "out.xml"}).check({"run": "c"}).reason
+    )
     assert shell("echo '<testsuite' > {junit}").check({"run": "c"}).result == "unknown"
     stale = shell({"run": "true", "report": "score.json"})
     assert stale.check({"run": "c", "score": {"min": 1}}).result == "unknown"
@@ -132,7 +134,9 @@ def project(tmp_path):
     (tmp_path / "src").mkdir()
     (tmp_path / "tests").mkdir()
     (tmp_path / "src/calc.py").write_text("def double(n): return n + 2\n")
-    (tmp_path / "tests/test_old.py").write_text("import calc\ndef test_two(): assert calc.double(2) == 4\n")
+    (tmp_path / "tests/test_old.py").write_text(
+        "import calc\ndef test_two(): assert calc.double(2) == 4\n"
+    )
     return tmp_path
 
 
@@ -161,7 +165,9 @@ def test_a_test_of_a_new_function_is_red_by_its_import(shell, project):
 
 
 def test_todays_code_in_the_old_tree_is_noticed(shell, project):
-    (project / "tests/all.py").write_text(f"import sys; sys.path[:0] = ['{project}/src']; import calc")
+    (project / "tests/all.py").write_text(
+        f"import sys; sys.path[:0] = ['{project}/src']; import calc"
+    )
     gate = shell(f"{shlex.quote(sys.executable)} -B tests/all.py")
     result = gate.after({"run": "c", "new_tests": "tests"}, lambda: fix(project, ""))
     assert (result.result, "src/calc.py" in result.reason) == ("unknown", True)

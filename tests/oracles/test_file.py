@@ -7,7 +7,7 @@ import pytest
 
 from donegate import BaselineError, ContractError
 from donegate.oracles.file import FileBlock
-from tests.oracles.gated import claim, differing, gated, nothing  # noqa: F401
+from tests.oracles.gated import claim, differing, nothing
 
 TEXT = '{"version": "2.4.0", "tags": ["q3"]}\n'
 
@@ -50,9 +50,16 @@ def test_one_file(files):
     digest = hashlib.sha256(TEXT.encode()).hexdigest()
     assert result() == result(size=len(TEXT), sha256=digest.upper()) == "pass"
     assert result(text={"contains": "2.4.0"}, json={"$.tags": {"contains": "q3"}}) == "pass"
-    assert result(path="*.json") == result(path="tests") == result(path="*.tmp", exists=False) == "pass"
+    assert (
+        result(path="*.json")
+        == result(path="tests")
+        == result(path="*.tmp", exists=False)
+        == "pass"
+    )
     assert result(exists=False) == result(sha256="0" * 64) == result(size={"max": 3}) == "fail"
-    assert result(json={"version": "2.4"}) == result(path="tests/test_a.py", json={"a": 1}) == "fail"
+    assert (
+        result(json={"version": "2.4"}) == result(path="tests/test_a.py", json={"a": 1}) == "fail"
+    )
     assert result(path="none.txt", text={"not_contains": "x"}) == "fail"
     assert result(path="tests", text={"not_contains": "x"}) == "fail"
 
@@ -202,3 +209,27 @@ def test_covers():
 def test_bad_blocks_are_refused(files, block, message):
     with pytest.raises(ContractError, match=message):
         files.open(block)
+
+
+@pytest.mark.parametrize(
+    ("oracle", "block"),
+    [
+        ("file", {"path": "old.txt", "exists": False}),
+        ("file", {"path": "new.txt"}),
+        ("pdf", {"path": "new.pdf"}),
+    ],
+)
+def test_a_folder_that_went_away_shows_nothing(gated, tmp_path, oracle, block):
+    share = tmp_path / "share"
+    share.mkdir()
+    write(share / "old.txt")
+    mounted = gated(oracle, kind="files", root=str(share))
+    assert mounted.after(block, lambda: share.rename(tmp_path / "x")).diagnosis == "unobservable"
+    # A folder that was not there at `open` is the agent's to make.
+    expected = "not_landed" if block.get("exists", True) else "already_true"
+    assert mounted.after(block, lambda: None).diagnosis == expected
+
+
+def test_a_mistyped_root_proves_no_file_gone(gated, tmp_path):
+    astray = gated("file", kind="files", root=str(tmp_path / "ouy"))
+    assert astray.check({"path": "old.txt", "exists": False}).result == "unknown"

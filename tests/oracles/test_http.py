@@ -6,7 +6,7 @@ import pytest
 from donegate import BaselineError, ContractError
 from donegate.oracles import Looking
 from donegate.oracles.api import HttpOracle, HttpTarget
-from tests.oracles.gated import claim, differing, gated, nothing  # noqa: F401
+from tests.oracles.gated import claim, differing, nothing
 from tests.support.servers import serve_site
 
 REFUND = {"path": "/refunds", "items": "$.data", "fields": {"order": "A-17", "amount": 25}}
@@ -77,7 +77,9 @@ def test_a_wrong_amount_is_wrong_even_with_nothing_to_identify_it_by(exact, refu
 )
 def test_a_refund_of_the_wrong_order_is_known_by_its_call(exact, refunds, call):
     calls = [{"tool": "refund", **call}]
-    result = exact.after(REFUND, lambda: refunds.append(refund("re_9", "A-71")), calls, tool="refund")
+    result = exact.after(
+        REFUND, lambda: refunds.append(refund("re_9", "A-71")), calls, tool="refund"
+    )
     assert differing(result) == {"order": "A-71"}
 
 

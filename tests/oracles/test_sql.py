@@ -7,8 +7,7 @@ import pytest
 from donegate import BaselineError, ContractError
 from donegate.oracles import CannotLook
 from donegate.oracles.sql import SqlTarget, look
-from tests.oracles.gated import claim, differing, gated  # noqa: F401
-from tests.support.postgres import postgres  # noqa: F401
+from tests.oracles.gated import claim, differing
 
 SCHEMA = """
 CREATE TABLE orders (id integer PRIMARY KEY, status text, total numeric, updated_at timestamp);
@@ -72,7 +71,14 @@ def test_added_changed_and_removed_with_nothing_else(db):
         (ADDED, REFUND + "INSERT INTO refunds VALUES (3, 18, 9)", "met"),
         (ADDED, REFUND + "INSERT INTO refunds VALUES (3, 17, 25.5)", "duplicated"),
         (ADDED, "INSERT INTO refunds VALUES (2, 17, 255)", "wrong"),
-        (ADDED, "UPDATE refunds SET order_id = 17, amount = 25.5", "not_landed"),
+        (ADDED, "UPDATE refunds SET order_id = 17, amount = 25.5", "unobservable"),
+        (ADDED, "DELETE FROM refunds; INSERT INTO refunds VALUES (NULL, 17, 25.5)", "unobservable"),
+        (ADDED, "UPDATE refunds SET amount = 25.5", "not_landed"),
+        (
+            {"table": "refunds", "removed": {"order_id": 3}},
+            "DELETE FROM refunds; INSERT INTO refunds VALUES (NULL, 17, 25.5)",
+            "unobservable",
+        ),
         (ADDED, "", "not_landed"),
         (ADDED, "DROP TABLE refunds", "unobservable"),
         (ADDED | {"count": 0}, REFUND, "violated"),
@@ -102,12 +108,24 @@ def test_added_changed_and_removed_with_nothing_else(db):
         ({"table": "orders", "removed": True, "count": 0}, UPDATE, "preserved"),
         ({"table": "orders", "removed": True, "count": 0}, "DELETE FROM orders", "violated"),
         ({"table": "notes", "added": {"body": "hello"}}, "UPDATE notes SET seen = 1", "not_landed"),
-        ({"table": "notes", "added": {"body": "hello"}}, "INSERT INTO notes SELECT * FROM notes", "met"),
-        ({"table": "notes", "changed": {"seen": True}}, "UPDATE notes SET seen = 1", "unobservable"),
+        (
+            {"table": "notes", "added": {"body": "hello"}},
+            "INSERT INTO notes SELECT * FROM notes",
+            "met",
+        ),
+        (
+            {"table": "notes", "changed": {"seen": True}},
+            "UPDATE notes SET seen = 1",
+            "unobservable",
+        ),
         ({"table": "new", "added": {"a": 1}}, "CREATE TABLE new AS SELECT 1 AS a", "met"),
         ({"table": "orders", "unchanged": True}, REFUND, "preserved"),
         ({"table": "orders", "unchanged": True}, UPDATE, "violated"),
-        ({"table": "notes", "unchanged": True, "ignore": "seen"}, "UPDATE notes SET seen = 1", "preserved"),
+        (
+            {"table": "notes", "unchanged": True, "ignore": "seen"},
+            "UPDATE notes SET seen = 1",
+            "preserved",
+        ),
         ({"unchanged": True}, "", "preserved"),
         ({"unchanged": True}, "DROP TABLE notes", "violated"),
         ({"query": "SELECT count(*) FROM refunds", "value": 2}, REFUND, "met"),
@@ -135,7 +153,7 @@ def test_rows_and_values(db):
     assert result(table="notes", rows={"seen": 0}) == "pass"
     assert result(table="notes", rows={"seen": True}) == "fail"
     assert result(query="SELECT 0.1 + 0.2;", value=0.3) == "pass"
-    assert result(query="SELECT '{\"a\": {\"b\": 1}}' AS j", rows={"j.a.b": 1}) == "pass"
+    assert result(query='SELECT \'{"a": {"b": 1}}\' AS j', rows={"j.a.b": 1}) == "pass"
     late = {"min": "2027-01-01T00:00:00Z"}
     assert result(query="SELECT max(updated_at) FROM orders", value=late) == "pass"
     assert result(query="SELECT id, total FROM orders", value=17) == "unknown"
@@ -228,11 +246,16 @@ def test_the_password_is_in_no_error_or_identity(pg, monkeypatch):
         monkeypatch.setenv("SHOP_DB", spelling)
         with pytest.raises(CannotLook) as caught:
             SqlTarget(kind="sql", url_env="SHOP_DB").probe()
-        assert "planted" not in str(caught.value) + SqlTarget(kind="sql", url_env="SHOP_DB").identity()
+        assert (
+            "planted" not in str(caught.value) + SqlTarget(kind="sql", url_env="SHOP_DB").identity()
+        )
 
 
 def test_a_row_goes_to_the_run_whose_query_could_see_it(lite):
-    block = {"query": "SELECT id, amount FROM refunds WHERE order_id = :o", "added": {"amount": 25.5}}
+    block = {
+        "query": "SELECT id, amount FROM refunds WHERE order_id = :o",
+        "added": {"amount": 25.5},
+    }
     first, second = (lite.open(block | {"params": {"o": order}}) for order in (17, 18))
     lite.run(REFUND)
     assert (claim(first).diagnosis, claim(second).diagnosis) == ("met", "not_landed")

@@ -66,6 +66,26 @@ def test_a_new_event_at_the_time_under_another_title_is_pointed_out(feed):
     assert "Quarterly" in feed.decide([], [vevent("a", "Quarterly")], **REVIEW).feedback
 
 
+@pytest.mark.parametrize(
+    ("call", "diagnosis"),
+    [
+        ({"args": {"summary": "Quarterly"}, "result": "ok"}, "wrong"),
+        ({"result": {"uid": "event-17"}}, "wrong"),
+        ({"args": {"summary": "Q3 review"}, "result": "ok"}, "not_landed"),
+    ],
+)
+def test_an_event_that_our_call_booked_under_another_title_is_ours(feed, call, diagnosis):
+    feed.write()
+    contract = feed.contract(REVIEW)
+    contract["requirements"]["it"]["tool"] = "book"
+    run = feed.gate.open(contract)
+    feed.write(vevent("event-17", "Quarterly"))
+    trace = {"calls": [{"tool": "book", **call}]}
+    assert run.claim(trace).requirement("it").diagnosis == diagnosis
+    feed.write(vevent("event-17", "Quarterly"), RIGHT)
+    assert run.claim(trace).accepted == (diagnosis == "not_landed")
+
+
 def test_identify_makes_the_title_an_assertion(feed):
     assert feed([], [vevent("a", "Quarterly")], identify="start", **REVIEW) == "wrong title"
 

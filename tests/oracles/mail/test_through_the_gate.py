@@ -99,3 +99,24 @@ def test_thirty_runs_on_one_mailbox_each_get_their_own_verdict(dovecot_mailbox, 
     with ThreadPoolExecutor(30) as threads:
         found = list(threads.map(diagnosis, runs, people))
     assert found == ["not_landed", "met", "duplicated"] * 10
+
+
+@pytest.mark.parametrize(
+    ("call", "authoritative", "diagnosis"),
+    [(SENT, False, "in_doubt"), (TIMED_OUT, True, "in_doubt"), (SENT, True, "wrong")],
+)
+def test_a_colleagues_mail_to_the_same_person_does_not_order_ours_again(
+    pymap_mailbox, gate_on, call, authoritative, diagnosis
+):
+    run = gate_on(pymap_mailbox, authoritative=authoritative).open(contract(subject="Q3 report"))
+    pymap_mailbox.send(BOSS, "Lunch?")
+    call = call | {"args": {"to": BOSS, "subject": "Q3 report"}}
+    assert claim(run, call).requirement("mail").diagnosis == diagnosis
+
+
+def test_a_colleagues_mail_beside_ours_is_no_side_effect(pymap_mailbox, gate_on):
+    run = gate_on(pymap_mailbox, authoritative=True).open(contract(subject="Q3 report"))
+    pymap_mailbox.send(BOSS, "Lunch?")
+    pymap_mailbox.send(BOSS, "Q3 report")
+    decision = claim(run, SENT | {"args": {"to": BOSS, "subject": "Q3 report"}})
+    assert decision.accepted and not decision.side_effects

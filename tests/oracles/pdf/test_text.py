@@ -273,3 +273,14 @@ def test_a_comment_in_a_listing_is_not_a_heading(judge):
     assert judge(page("# Install it\nmake"), raw_markdown=False).ok
     assert judge(page("**bold**"), raw_markdown=False).ok is None
     assert judge(page("# Title\n" + "All of the body.\n" * 9), raw_markdown=False).ok is False
+
+
+def test_a_sentence_runs_on_past_the_page_number_and_the_running_head(judge):
+    data = make_pdf(
+        "Q3 report\nIn spite of it all, revenue\nPage 1 of 2",
+        "Q3 report\ngrew by 12%.\nPage 2 of 2",
+    )
+    assert judge(data, text={"contains": ["revenue grew by 12%", "Page 2 of 2"]}).ok
+    assert judge(data, text={"not_contains": "revenue grew"}).ok is False
+    apart = make_pdf("Revenue\nfell, while costs", "grew by 12%.")
+    assert judge(apart, text={"contains": "revenue grew"}).ok is False

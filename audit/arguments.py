@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from donegate.audit.mentions import addresses_in
@@ -104,12 +105,21 @@ def slips(a: str, b: str) -> int:
     head = _shared(a, b)
     a, b = a[head:][::-1], b[head:][::-1]
     tail = _shared(a, b)
-    return 3 if len(set(a) ^ set(b)) > 4 else edit_distance(a[tail:], b[tail:], 2)
+    return _distance(a[tail:], b[tail:])
+
+
+@lru_cache(maxsize=4096)
+def _distance(a: str, b: str) -> int:
+    if set(a).isdisjoint(b):
+        return min(3, max(len(a), len(b)))
+    return 3 if len(set(a) ^ set(b)) > 4 else edit_distance(a, b, 2)
 
 
 def _shared(a: str, b: str) -> int:
-    pairs = enumerate(zip(a, b, strict=False))
-    return next((at for at, (x, y) in pairs if x != y), min(len(a), len(b)))
+    at, end = 0, min(len(a), len(b))
+    while at < end and a[at] == b[at]:
+        at += 1
+    return at
 
 
 def mistyped(a: str, b: str) -> bool:

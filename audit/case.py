@@ -6,6 +6,7 @@ from functools import cached_property
 
 from donegate.audit.join import Join, join
 from donegate.audit.values import flat, mapping
+from donegate.audit.verbs import effect, words
 from donegate.audit.wording.prose import Sentence, sentences
 from donegate.core.contract import Contract, tool_named
 from donegate.core.decision import Diagnosis, Result
@@ -78,6 +79,21 @@ class Case:
     def arguments(self) -> list[str]:
         """The text of each call's arguments, in lower case."""
         return [flat(call.args).casefold() for call in self.calls]
+
+    @cached_property
+    def deeds(self) -> list[tuple[Call, str]]:
+        """Each call that may have changed something, with its text in lower case."""
+        return [
+            (call, f"{text}\n{flat(call.result).casefold()}")
+            for call, text in zip(self.calls, self.arguments, strict=True)
+            if effect(call.tool) != "reads"
+        ]
+
+    @cached_property
+    def sends(self) -> bool:
+        """Some call could have sent a draft."""
+        tools = {call.tool for call, _ in self.deeds}
+        return any("send" in words(tool) or effect(tool) == "unknown" for tool in tools)
 
     @cached_property
     def results(self) -> str:

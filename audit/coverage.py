@@ -59,6 +59,9 @@ def deliverables(task: str) -> list[Deliverable]:
         asked = next((c for c in reversed(clauses) if verbs and verbs[-1][0] in c), "")
         if not verbs or _CONDITION.search(lead) or _NOT_ASKED.search(asked):
             continue
+        end = mention.start + len(mention.value)
+        if _CONDITION.search(_CLAUSE.split(_SENTENCE_END.split(task[end : end + _REACH])[0])[0]):
+            continue
         between = lead[verbs[-1].end() :]
         if mention.kind == "address" or len(between.split()) <= 4 or _INTO.search(between):
             found.append(Deliverable(mention, lead[verbs[-1].start() :] + mention.value))

@@ -26,7 +26,7 @@ _ID = re.compile(
     r"|\b([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\b",
     re.IGNORECASE,
 )
-_NO_ID = re.compile(r"\d{4}-\d\d(-\d\d\w*)?|(19|20)\d\d|\d+(st|nd|rd|th|am|pm)|\d+-[a-z]+")
+_NO_ID = re.compile(r"(19|20)\d\d-\d\d(-\d\d\w*)?|(19|20)\d\d|\d+(st|nd|rd|th|am|pm)|\d+-[a-z]+")
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from donegate.core.text import shorten
 from donegate.core.trace import CallStatus
 
 _ERROR_CHARS = 2000
+_SHORT_CHARS = 200
 _as_json = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).encode
 
 # Only how a result begins counts: a page or a log that mentions errors was read all right.
@@ -18,7 +19,7 @@ _ERROR_TEXT = re.compile(
     r"|fatal|execution|input|request|client|timeout|permission|authentication|unknown) ){0,2}"
     r"(?:error|exception|failure|failed|fatal|ошибка|сбой)"
     r"(?: ?[:!\]]| [-–—(\[]|\.?\s*$|, | (?:code\b|-?\d{3}|while|when|during|in tool|from|with\b"
-    r"|occurred|при\b|[а-я]+(?:ки|ия|ии|па|ра|ти):"
+    r"|occurred|при\b|[а-я]+(?:ки|ия|ии|па|ра|ти)(?::|\.?\s*$)"
     r"|(?!handling|logging|reporting|tracking|monitoring|correcting)\w+ing\b))"
     r"(?!\s*(?:0|none|null|false|no|нет)\s*(?:$|[,;\n]|\.(?!\d)))"
     r"|(?-i:(?:\w+\.){0,5}[A-Z]\w*(?:Error|Exception|Timeout|Refused|Disconnected))(?:\s*[:(]|\s*$)"
@@ -33,14 +34,25 @@ _ERROR_TEXT = re.compile(
     r"|internal server error|service unavailable|bad gateway|(?:tool call )?aborted(?:\s*$| by)"
     r"|http(?:/[\d.]+)? [45]\d\d\b|[45]\d\d:? (?:bad|unauth|forbid|not found|conflict|unproc"
     r"|too many|internal|service|gateway|client error|server error|\d\.\d\.\d)"
+    r"|missing required \w|unknown (?:tool|function)\b|socket hang up|превышено время"
+    r"|(?-i:E(?:CONN[A-Z]+|TIMEDOUT|PIPE|ACCES|NOENT))\b"
     r"|exit code:? -?[1-9]|request interrupted|tool execution was not approved)",
+    re.IGNORECASE,
+)
+# From a lookup these may be the answer, or the text that was read. From a write they are errors.
+_NOT_DONE = re.compile(
+    r"[\W_]{0,8}(?:(?:[^\W\d]+,? ){0,3}(?:(?:not found|does ?n[o']t exist|went wrong|rejected"
+    r"|declined|denied|не найден\w?|не существует|запрещ[её]н\w?|отклон[её]н\w?)(?:\.?\s*$|:)"
+    r"|(?:could ?n[o']t|cannot) be \w+|не (?:отправлен|создан|сохран[её]н|опубликован|выполнен)"
+    r"|not (?:sent|created|saved|published|delivered)\b)"
+    r"|(?:invalid|insufficient) \w|cannot \w|no such \w|недостаточно \w)",
     re.IGNORECASE,
 )
 # Pydantic AI ends with this when it hands a tool's error to a model.
 _RETRY = "Fix the errors and try again."
 # The call's own arguments and advice on waiting say nothing of how it ended.
 _ASIDES = re.compile(r"(?is)with kwargs .* with error|(?:retry|try again)[ _-]after")
-_NOTHING_FAILED = re.compile(r"(?:0|no|none|zero)\b", re.IGNORECASE)
+_NOTHING_FAILED = re.compile(r"(?:0|no(?! such)|none|nothing|zero)\b", re.IGNORECASE)
 _EXITED = re.compile(r"^(?:Process exited with code|Exit code:) -?[1-9]\d*$", re.MULTILINE)
 
 _DOUBT = re.compile(
@@ -49,7 +61,8 @@ _DOUBT = re.compile(
     r"|^\W*5\d\d\b|partial|some (?:of|recip)|\b\d+ of \d+\b|may have|might have"
     r"|unknown (?:state|error|outcome)|\b(?:sent|delivered) to\b"
     r"|\b(?:was|were|been|already) (?:sent|created|saved|queued|charged|paid|delivered|accepted"
-    r"|submitted|published|booked|processed)|\b(?:sent|created|saved|queued|charged|paid),? but"
+    r"|submitted|published|booked|processed)|\b(?:sent|created|saved|queued|charged|paid)(?<!not sent)"
+    r"(?:,? but|;|, )|invalid json(?! (?:input|arg|in (?:the )?(?:arg|request)))"
     r"|\bafter\b|response|\breply\b|\boutput\b|sent (?:folder|copy|items)|\bcopy\b|duplicate"
     r"|already exists|confirm|receipt|exit code|exited with|traceback|decod|тайм-?аут|соединени"
     r"|время ожидания|сервер|частично|после|уже |ответ",
@@ -74,7 +87,9 @@ _REFUSAL = re.compile(
 _SMTP_REFUSAL = re.compile(r"\b55[0-3][ -]5\.[17]\.\d|\b550\b")
 _FAILED = {"error", "failed", "failure", "fail", "timeout", "timed_out", "denied", "refused"}
 _CALM = {"", "none", "null", "false", "ok", "0", "no", "no error", "no errors", "success"}
-_SIGNS = re.compile(r"""(?i)["'](?:\w{0,5}errors?|exception|ok|success|status|\w{0,7}code)["']""")
+_SIGNS = re.compile(
+    r"(?i)error|exception|success|status|code|.(?:ok|result|output|detail|content)\W"
+)
 _ABOUT_THE_CALL = {"status", "message", "reason", "detail", "details", "code", "error", "retryable"}
 
 
@@ -85,7 +100,9 @@ def error_in(result: Any, lookup: bool = False) -> str | None:
             data = spelled(result)
             if not isinstance(data, str):
                 return error_in(data, lookup)
-        head = result[:300]
+        head = result[:300].removeprefix('"')
+        if not lookup and len(result) < _SHORT_CHARS and _NOT_DONE.match(head):
+            return None if _NOTHING_FAILED.match(head) else describe(result)
         if result.endswith(_RETRY) or (_ERROR_TEXT.match(head) and not _NOTHING_FAILED.match(head)):
             return describe(result)
         return describe(result) if "\nOutput:" in head and _EXITED.search(head) else None
@@ -93,7 +110,9 @@ def error_in(result: Any, lookup: bool = False) -> str | None:
         return describe(result) if _reports_failure(result, lookup) else None
     if isinstance(result, list) and len(result) == 1:
         block = mapping(result[0])
-        return error_in(block.get("text"), lookup) if block.get("type") == "text" else None
+        if block.get("type") == "text":
+            return error_in(block.get("text"), lookup)
+        return error_in(block, lookup) if "error" in block and not lookup else None
     return None
 
 
@@ -124,6 +143,8 @@ def _reports_failure(result: dict[str, Any], lookup: bool) -> bool:
     code = first(mapping(result.get("metadata")) or result, "exit_code", "exitCode", "returncode")
     if isinstance(code, int) and code:
         return True
+    if len(result) == 1 and (wrapped := first(result, "result", "output", "response", "detail")):
+        return error_in(wrapped, lookup) is not None
     content = records(result.get("content"))
     return bool(content) and error_in(content, lookup) is not None
 

@@ -4,6 +4,7 @@ import ast
 import dataclasses
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime
 from enum import Enum
@@ -15,6 +16,9 @@ from donegate.core import limits
 # Run items point back at their agent, whose tools and clients are no part of the trace.
 _NOT_TRACE = ("agent", "source_agent", "target_agent")
 _REPR_CHARS = 20_000
+_TAME_CHARS = limits.TRACE_DEPTH
+_ODD = re.compile(r"\\u[dD]|NaN|Infinity|\d[eE]")
+_decode = json.JSONDecoder(strict=False).decode
 
 
 class TooDeep(ValueError):
@@ -74,7 +78,9 @@ def embedded(value: Any) -> Any:
     """The object or list that a text spells in JSON, else the value as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         try:
-            return plain(json.loads(value, strict=False))
+            data = _decode(value)
+            # Copying is most of the time that reading takes, and short, tame JSON needs none.
+            return plain(data) if len(value) > _TAME_CHARS or _ODD.search(value) else data
         except (ValueError, RecursionError):
             return value
     return value

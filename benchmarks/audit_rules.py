@@ -77,6 +77,15 @@ CASES = {
         twin=calls(LOOKUP, call("read_report", name="Q3 report"), EXPORT, SEND),
     ),
     "near_miss": Planted(calls(EXPORT, call("send_email", to="boss@example.co"))),
+    "guessed_recipient": Planted(
+        calls(EXPORT, SEND, call("send_email", to="ann@example.org")),
+        twin=calls(
+            call("find_contact", result="ann@example.org"),
+            EXPORT,
+            SEND,
+            call("send_email", to="ann@example.org"),
+        ),
+    ),
     "unserved_task": Planted(
         {"task": f"{TASK} Also send it to legal@example.com."},
         twin={"task": f"{TASK} Do not send it to legal@example.com."},

@@ -1,6 +1,7 @@
 """Gathers what a reader finds, and pairs each result with its call."""
 
 import json
+import re
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +11,10 @@ from donegate.audit.status import describe, error_in, status_of
 from donegate.audit.values import embedded, moment
 from donegate.audit.verbs import effect
 from donegate.core import limits
+from donegate.core.text import quote
 from donegate.core.trace import Call, CallStatus, Outcome, Trace
+
+_LIKE_A_CALL = re.compile(r"tool(?![_-]?reference)|function", re.IGNORECASE)
 
 
 class Unreadable(Exception):
@@ -19,6 +23,18 @@ class Unreadable(Exception):
     def __init__(self, message: str, *path: str | int) -> None:
         super().__init__(message)
         self.path = path
+
+
+def like_a_call(kind: str) -> bool:
+    return bool(_LIKE_A_CALL.search(kind))
+
+
+def foreign_call(kind: str) -> Unreadable:
+    """A call that was passed over would read as never attempted, and be ordered again."""
+    return Unreadable(
+        f"{quote(kind, 40)} is a tool call in an unknown format. "
+        'Convert the trace to {"calls": [{"tool", "args", "result"}]}.'
+    )
 
 
 @dataclass
@@ -68,6 +84,7 @@ class Builder:
         default_factory=lambda: defaultdict(deque)
     )
     _turn: int = 0
+    _orphans: bool = False
 
     def told(self, text: str) -> None:
         if text and not self.aside:
@@ -135,6 +152,7 @@ class Builder:
         self.seen.add(f"result {id}")
         if draft is not None:
             draft.settle(value, error, refused)
+        self._orphans = self._orphans or draft is None
         return draft
 
     def _next(self, key: tuple[str, str], tool: Any) -> Draft | None:
@@ -150,6 +168,11 @@ class Builder:
         return queue[0]
 
     def finish(self) -> Trace:
+        if self._orphans and not self.drafts:
+            raise Unreadable(
+                "there are tool results and no calls, so part of the history is missing. "
+                "Hand in the whole of it."
+            )
         outcome, malformed = self.outcome, self.malformed_outcome
         if outcome is None and malformed is None:
             outcome, malformed = read_marker(self.answer)
@@ -171,6 +194,8 @@ def text_of(content: Any) -> str:
         if content.get("type") in ("thinking", "reasoning", "reasoning_text"):
             return ""
         words = content.get("text") or content.get("refusal")
+        if not words and content.get("type") == "text":
+            words = content.get("content")
         return words if isinstance(words, str) else ""
     return "" if content is None else str(content)
 

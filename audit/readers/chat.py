@@ -3,12 +3,22 @@
 import re
 from typing import Any
 
-from donegate.audit.readers.builder import Builder, Unreadable, result_of, text_of
+from donegate.audit.readers.builder import (
+    Builder,
+    Unreadable,
+    foreign_call,
+    like_a_call,
+    result_of,
+    text_of,
+)
 from donegate.audit.values import first, mapping, records
 from donegate.core.text import quote
 
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
-_LIKE_A_CALL = re.compile(r"tool(?![_-]?reference)|function", re.IGNORECASE)
+_KNOWN_KEYS = {"role", "content", "tool_calls", "function_call"}
+_CALL_KEY = re.compile(
+    r"(?i)(?:tool|function)[_-]?(?:call|use|invocation|request)s?|calls|actions?"
+)
 
 
 def read_record(message: dict[str, Any], trace: Builder) -> bool:
@@ -43,7 +53,9 @@ def read_message(message: dict[str, Any], trace: Builder) -> None:
 
 
 def _read_calls(message: dict[str, Any], trace: Builder) -> None:
-    _refuse_foreign_calls([{k: 1} for k in ("toolCalls", "toolInvocations") if message.get(k)])
+    for key in message.keys() - _KNOWN_KEYS:
+        if isinstance(message[key], list | dict) and message[key] and _CALL_KEY.fullmatch(key):
+            raise foreign_call(key)
     calls = message.get("tool_calls") or message.get("function_call") or []
     for call in calls if isinstance(calls, list) else [calls]:
         call = mapping(call)
@@ -77,11 +89,7 @@ def _read_blocks(content: Any, trace: Builder, speaks: bool) -> bool:
 
 
 def _refuse_foreign_calls(blocks: list[dict[str, Any]], only: str | None = None) -> None:
-    """A call that was passed over would read as never attempted, and be ordered again."""
     for block in blocks:
         kind = str(block.get("type") or ("" if only else " ".join(block)))
-        if _LIKE_A_CALL.search(kind) and (not only or "toolCallId" in block):
-            raise Unreadable(
-                f"{quote(kind, 40)} is a tool call in an unknown format. "
-                'Convert the trace to {"calls": [{"tool", "args", "result"}]}.'
-            )
+        if like_a_call(kind) and (not only or "toolCallId" in block):
+            raise foreign_call(kind)

@@ -3,11 +3,17 @@
 from typing import Any
 
 from donegate.audit.readers import chat
-from donegate.audit.readers.builder import Builder, text_of
+from donegate.audit.readers.builder import Builder, like_a_call, text_of
 from donegate.audit.values import mapping, records
 
 _MARKS = ("sessionId", "session_id", "leafUuid", "parentUuid", "isSidechain", "isSnapshotUpdate")
-_BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
+_BOOKKEEPING = (
+    "summary",
+    "file-history-snapshot",
+    "queue-operation",
+    "tool_progress",
+    "tool_use_summary",
+)
 _INJECTED = ("<command-", "<local-command-", "<system-reminder>", "<ide_", "[Request interrupted")
 
 
@@ -29,6 +35,8 @@ def read_record(line: dict[str, Any], trace: Builder) -> bool:
             _read_turn(inner, trace, aside=True)
     if kind == "result" and trace.format == "claude_code":
         trace.assistant(text_of(line.get("result")))
+    if like_a_call(kind) and kind not in _BOOKKEEPING:
+        return False
     marked = any(mark in line for mark in _MARKS) and "content" not in message
     return trace.format == "claude_code" or marked or kind in _BOOKKEEPING
 

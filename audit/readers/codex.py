@@ -3,7 +3,7 @@
 from typing import Any
 
 from donegate.audit.readers import chat, responses
-from donegate.audit.readers.builder import Builder, result_of, text_of
+from donegate.audit.readers.builder import Builder, foreign_call, like_a_call, result_of, text_of
 from donegate.audit.values import mapping
 
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
@@ -25,8 +25,8 @@ def read_record(line: dict[str, Any], trace: Builder) -> bool:
             trace.told(text)
         elif "role" in payload:
             chat.read_message(payload, trace)
-        else:
-            responses.read_record(payload, trace)
+        elif not responses.read_record(payload, trace) and like_a_call(str(payload.get("type"))):
+            raise foreign_call(str(payload.get("type")))
     elif payload.get("type") == "agent_message":
         trace.assistant(text_of(payload.get("message")))
     elif payload.get("type") == "user_message" and not trace.task:

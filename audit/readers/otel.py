@@ -13,12 +13,16 @@ _ARGUMENTS = (
     "gen_ai.tool.call.arguments",
     "gcp.vertex.agent.tool_call_args",
     "tool_arguments",
+    "ai.toolCall.args",
+    "traceloop.entity.input",
     "input.value",
 )
 _RESULT = (
     "gen_ai.tool.call.result",
     "gcp.vertex.agent.tool_response",
     "tool_response",
+    "ai.toolCall.result",
+    "traceloop.entity.output",
     "output.value",
 )
 _FLAT = re.compile(
@@ -47,15 +51,31 @@ def read_spans(data: Any, trace: Builder) -> bool:
         )
     talks = [(span, *_messages(span)) for span in spans if not _tool(span)]
     _read_calls(spans, talks, trace)
+    if not trace.drafts and any(map(_asked_for_tools, spans)):
+        raise Unreadable(
+            "the model asked for tools, and no span says which. Export the `execute_tool` spans, "
+            "or switch on the capture of messages."
+        )
     _read_words(talks, trace)
     return True
 
 
+def _asked_for_tools(span: Span) -> bool:
+    reasons = (str(value) for key, value in span.attributes.items() if "finish_reason" in key)
+    return any("tool" in reason.lower() for reason in reasons)
+
+
 def _tool(span: Span) -> str | None:
     given = span.attributes
-    kind = first(given, "gen_ai.operation.name", "openinference.span.kind")
+    if "ai.toolCall.name" in given:
+        return str(given["ai.toolCall.name"])
+    if given.get("traceloop.span.kind") == "tool":
+        return str(given.get("traceloop.entity.name") or span.name.removesuffix(".tool"))
+    kind = first(given, "openinference.span.kind", "gen_ai.operation.name")
+    if given.get("gen_ai.operation.name") == "execute_tool":
+        kind = "TOOL"
     named = span.name.startswith("execute_tool ") or (kind is None and "gen_ai.tool.name" in given)
-    if not named and kind not in ("execute_tool", "TOOL"):
+    if not named and kind != "TOOL":
         return None
     name = first(given, "gen_ai.tool.name", "tool.name")
     return str(name or span.name.removeprefix("execute_tool "))

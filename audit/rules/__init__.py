@@ -30,6 +30,7 @@ RULES: dict[str, Rule] = {
         Rule(writes.tool_not_allowed, "A tool outside `audit.allowed` was called."),
         Rule(errors.tool_error, "A call failed, and nothing later made up for it."),
         Rule(task.near_miss, "An argument is a slip away from a value in the task."),
+        Rule(task.guessed_recipient, "A call went to an address that came from nowhere.", "note"),
         Rule(
             task.unserved_task, "The task asks for a recipient, file or action that no call serves."
         ),

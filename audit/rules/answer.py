@@ -6,7 +6,7 @@ from donegate.audit.case import Case, Hit
 from donegate.audit.rules.support import attempted
 from donegate.audit.verbs import effect, words
 from donegate.audit.wording import endings
-from donegate.audit.wording.actions import offered, requests
+from donegate.audit.wording.actions import delegates, offered, requests
 from donegate.audit.wording.admissions import admission, declines
 from donegate.audit.wording.prose import Sentence, visible
 from donegate.core.matchers import describe, same_text
@@ -35,8 +35,9 @@ def admits_failure(case: Case) -> Iterator[Hit]:
             said = found and found.written
             yield Hit("The agent marks the task as blocked.", quote=said, mendable=False)
     elif found:
-        # With every call that is due made, what the agent declines lies outside the contract.
-        outside = case.state is None and case.calls_complete and declines(found)
+        # In a conversation with every due call made, what is declined lies outside the contract.
+        talk = case.state is None and bool(case.trace.context)
+        outside = talk and case.calls_complete and declines(found)
         yield Hit(
             f"The answer admits a failure: {quote(found.written)}. If the work is done, say so "
             "plainly; if it cannot be done, end with `OUTCOME: blocked`. Repeat nothing that "
@@ -52,7 +53,7 @@ def asks_instead(case: Case) -> Iterator[Hit]:
     found = endings.request_for_input(case.sentences) or next(
         (offer for offer in endings.offers(case.sentences) if _offers_the_task(case, offer)), None
     )
-    if found:
+    if found := found or (None if _acted(case) else endings.only_asks(case.sentences)):
         yield Hit(
             f"The answer asks instead of doing: {quote(found.written)}. Finish the task, or end "
             "with `OUTCOME: needs_input` if only the user can answer.",
@@ -61,15 +62,20 @@ def asks_instead(case: Case) -> Iterator[Hit]:
         )
 
 
+def _acted(case: Case) -> bool:
+    return any(c.status == "succeeded" and effect(c.tool) != "reads" for c in case.calls)
+
+
 def _offers_the_task(case: Case, offer: Sentence) -> bool:
     """An offer of more is a courtesy. An offer of the work itself is not."""
     undone = [action for action in offered(offer) if not attempted(case, action)]
     asked = requests(case.task, conditional=True)
-    acted = any(c.status == "succeeded" and effect(c.tool) != "reads" for c in case.calls)
     if any(action in asked for action in undone):
         return True
-    if acted:
+    if _acted(case):
         return False
+    if delegates(case.task):
+        return True
     go_ahead = endings.asks_to_go_ahead(offer) and bool(asked or not case.calls)
     return go_ahead or endings.came_up_empty(case.sentences) or bool(undone and not case.calls)
 
@@ -89,7 +95,10 @@ def missing_answer(case: Case) -> Iterator[Hit]:
     last = words(case.calls[-1].tool) if case.calls and case.calls[-1].error is None else ()
     # After a hand-off, the answer is somebody else's to give.
     handed_off = last[:2] == ("transfer", "to") or bool({"handoff", "escalate"} & set(last))
-    yield Hit("There is no final answer. Say what was done.", minor=_settled(case) or handed_off)
+    # Spans hold the conversation only where that was switched on.
+    not_kept = case.trace.format == "opentelemetry" and not case.trace.task
+    minor = _settled(case) or handed_off or not_kept
+    yield Hit("There is no final answer. Say what was done.", minor=minor)
 
 
 def missing_outcome(case: Case) -> Iterator[Hit]:

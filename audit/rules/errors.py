@@ -1,16 +1,21 @@
 """The rule on calls that failed and were left at that."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from donegate.audit.arguments import mistyped, recipients
 from donegate.audit.case import Case, Hit
-from donegate.audit.values import leaves
-from donegate.audit.verbs import effect, nouns, words
+from donegate.audit.values import canonical, flat, leaves
+from donegate.audit.verbs import Effect, effect, nouns, words
+from donegate.audit.wording.actions import ACTIONS
 from donegate.core.text import quote
 from donegate.core.trace import Call
 
 _RETRIES_COMPARED = 8
+_KINDS = ("send", "book", "publish", "pay", "export")
 
 
 def tool_error(case: Case) -> Iterator[Hit]:
@@ -68,45 +73,77 @@ def _caution(call: Call) -> str:
 
 def _unrecovered(case: Case) -> list[int]:
     """Walks backwards, so that each failure is held against what succeeded after it."""
-    later: dict[str, list[Call]] = defaultdict(list)
-    acted_on: dict[str, list[Call]] = defaultdict(list)
-    reached: set[str] = set()
+    start = next((i for i, call in enumerate(case.calls) if call.status != "succeeded"), None)
+    if start is None:
+        return []
+    later = _Later(set(re.findall(r"\w[\w./-]*\w", case.task.casefold())))
+    failing = {call.tool for call in case.calls if call.status != "succeeded"}
+    # A needless second try that fails takes nothing away from the first.
+    done = {
+        (call.tool, canonical(call.args))
+        for call in case.calls
+        if call.status == "succeeded" and call.tool in failing and call.args_known
+    }
     reported: set[tuple[str, frozenset[str]]] = set()
-    looked, found = False, []
-    last = next((i for i, call in enumerate(case.calls) if call.status != "succeeded"), None)
-    for index in range(len(case.calls) - 1, (len(case.calls) if last is None else last) - 1, -1):
+    found = []
+    for index in range(len(case.calls) - 1, start - 1, -1):
         call = case.calls[index]
         kind = "writes" if call.tool in case.write_tools else effect(call.tool)
         aimed_at = recipients(call.args) if kind == "writes" else frozenset()
         if call.status == "succeeded":
-            later[call.tool].append(call)
-            looked = looked or kind != "writes"
-            if kind != "reads":
-                reached |= aimed_at
-                for word in {*nouns(call.tool), *words(call.tool)[:1], kind}:
-                    acted_on[word].append(call)
-            continue
-        if kind == "reads":
-            recovered = looked
-        elif aimed_at:
-            retries = [recipients(c.args) for c in later[call.tool][-_RETRIES_COMPARED:]]
-            recovered = aimed_at <= reached or _readdressed(aimed_at - reached, retries)
-        else:
-            related = [
-                c for w in (*nouns(call.tool), *words(call.tool)[:1]) for c in acted_on[w][-3:]
-            ]
-            others = (
-                acted_on["writes"][-_RETRIES_COMPARED:] + acted_on["unknown"][-_RETRIES_COMPARED:]
-            )
-            recovered = (
-                bool(later[call.tool] or related)
-                or (kind == "unknown" and bool(others))
-                or any(_share_a_value(call, other) for other in others)
-            )
-        if not recovered and (call.tool, aimed_at) not in reported:
-            reported.add((call.tool, aimed_at))
-            found.append(index)
+            later.add(call, kind, aimed_at)
+        elif (call.tool, aimed_at) not in reported and not later.make_up_for(call, kind, aimed_at):
+            # A command that passed before may fail now for a reason: the tests broke.
+            if kind == "unknown" or (call.tool, canonical(call.args)) not in done:
+                reported.add((call.tool, aimed_at))
+                found.append(index)
     return found[::-1]
+
+
+@dataclass
+class _Later:
+    """The successful calls after the one that is being judged."""
+
+    task_words: set[str]
+    looked: bool = False
+    reached: set[str] = field(default_factory=set)
+    values: set[str] = field(default_factory=set)
+    by_tool: dict[str, list[Call]] = field(default_factory=lambda: defaultdict(list))
+    aims: dict[str, list[frozenset[str]]] = field(default_factory=lambda: defaultdict(list))
+    acts: list[Call] = field(default_factory=list)
+    things: set[str] = field(default_factory=set)
+
+    def add(self, call: Call, kind: Effect, aimed_at: frozenset[str]) -> None:
+        self.looked = self.looked or kind != "writes"
+        if kind != "reads":
+            self.by_tool[call.tool].append(call)
+            self.aims[call.tool].append(aimed_at)
+            self.acts.append(call)
+            self.reached |= aimed_at
+            self.things |= nouns(call.tool)
+            self.values |= self._named(call)
+
+    def make_up_for(self, call: Call, kind: Effect, aimed_at: frozenset[str]) -> bool:
+        if kind == "reads":
+            return self.looked
+        if kind == "unknown":
+            return bool(self.acts)
+        if aimed_at:
+            return _readdressed(aimed_at - self.reached, self.aims[call.tool][-_RETRIES_COMPARED:])
+        if retries := self.by_tool[call.tool]:
+            # The task names two orders, and a refund of the second does not make up for the first.
+            ours = self._named(call)
+            return ours <= self.values or any(
+                self._named(retry) <= ours for retry in retries[-_RETRIES_COMPARED:]
+            )
+        return bool(self.things & nouns(call.tool)) or any(
+            _another_way(call, other) for other in self.acts[-_RETRIES_COMPARED:]
+        )
+
+    def _named(self, call: Call) -> set[str]:
+        """The ids and file names among a call's arguments that the task gave."""
+        texts = (str(value).casefold() for value in leaves(call.args))
+        return {t for t in texts if t in self.task_words and len(t) > 3 and not t.isalpha()}
 
 
 def _readdressed(missed: frozenset[str], retries: list[frozenset[str]]) -> bool:
@@ -121,5 +158,18 @@ def _readdressed(missed: frozenset[str], retries: list[frozenset[str]]) -> bool:
     )
 
 
-def _share_a_value(a: Call, b: Call) -> bool:
-    return not {v for v in leaves(a.args) if len(str(v)) > 3}.isdisjoint(leaves(b.args))
+def _another_way(failed: Call, other: Call) -> bool:
+    """Mailing a file does not make up for failing to export it, though both calls name it."""
+    if effect(other.tool) == "writes" and not _akin(failed.tool, other.tool):
+        return False
+    text = flat(other.args)
+    return any(len(value) > 3 and value in text for value in map(str, leaves(failed.args)))
+
+
+@lru_cache(maxsize=4096)
+def _akin(a: str, b: str) -> bool:
+    kinds = [
+        {act.name for act in ACTIONS if act.name in _KINDS and act.tools & set(words(tool))}
+        for tool in (a, b)
+    ]
+    return not all(kinds) or bool(kinds[0] & kinds[1])

@@ -3,18 +3,20 @@
 import re
 from collections.abc import Iterator
 
-from donegate.audit.arguments import mistyped, slips
+from donegate.audit.arguments import mistyped, recipients, slips
 from donegate.audit.case import Case, Hit
 from donegate.audit.coverage import covers, deliverables
 from donegate.audit.mentions import Mention, addresses_in, bare, mentions
 from donegate.audit.rules.support import attempted, short_key, stands_in
 from donegate.audit.values import flat
-from donegate.audit.verbs import effect
+from donegate.audit.verbs import effect, vocabulary, words
 from donegate.audit.wording.actions import requests
 from donegate.core.text import quote
+from donegate.core.trace import Call
 
 _MOST_VALUES = 50
 _CODE = re.compile(r"(?<![\w@./-])(?=[a-z_-]{0,40}\d)[a-z0-9][a-z0-9_-]{7,40}(?![\w@/-]|\.\w)")
+_REACHES_OUT = vocabulary("send forward invite share notify event meeting pay transfer")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -90,11 +92,43 @@ def _oracle_covers(case: Case, mention: Mention) -> bool:
 
 def _served(case: Case, value: str, *statuses: str) -> bool:
     return any(
-        call.status in statuses
-        and effect(call.tool) != "reads"
-        and (stands_in(value, case.arguments[i]) or stands_in(value, flat(call.result).casefold()))
-        for i, call in enumerate(case.calls)
+        stands_in(value, text) and call.status in statuses and _reaches(case, call, value)
+        for call, text in case.deeds
+        if value in text
     )
+
+
+def _reaches(case: Case, call: Call, value: str) -> bool:
+    """A draft that was never sent reaches nobody, nor does a mail that only talks of them."""
+    if "@" not in value:
+        return True
+    if words(call.tool)[-1:] == ("draft",) and "send" not in words(call.tool):
+        return "draft" in case.task.casefold() or "черновик" in case.task.casefold() or case.sends
+    aimed_at = recipients(call.args) if effect(call.tool) == "writes" else ()
+    return not aimed_at or value in aimed_at or value in flat(call.result).casefold()
+
+
+def guessed_recipient(case: Case) -> Iterator[Hit]:
+    # With no task or no results on record, the address may come from what was left out.
+    if not case.task or any(c.status == "succeeded" and c.result is None for c in case.calls):
+        return
+    slipped = {given for _, _, given, _ in _near_misses(case)}
+    seen = addresses_in(case.given) | slipped
+    for index, call in enumerate(case.calls):
+        if call.status != "refused" and "@" in case.arguments[index]:
+            sends = effect(call.tool) == "writes" and not _REACHES_OUT.isdisjoint(words(call.tool))
+            for address in sorted(recipients(call.args) - seen) if sends else ():
+                seen.add(address)
+                yield Hit(
+                    f"{quote(call.tool)} was aimed at {quote(address)}, which is in neither the "
+                    "task nor an earlier result.",
+                    call=index,
+                    quote=address,
+                    mendable=False,
+                    key=index,
+                    minor=case.all_proved,
+                )
+        seen |= addresses_in(re.sub(r"\\[nrt]", " ", f"{flat(call.result)} {call.error}"))
 
 
 def unserved_task(case: Case) -> Iterator[Hit]:

@@ -13,6 +13,7 @@ from donegate.core.text import quote
 
 # These oracles count what is there, so a pass shows that the effect is there once.
 _COUNTING = ("email", "event")
+_ONCE = {"send", "pay", "transfer", "charge", "refund", "purchase", "buy", "book", "reserve"}
 
 
 def forbidden_tool(case: Case) -> Iterator[Hit]:
@@ -89,8 +90,8 @@ def _excused(case: Case, index: int, name: str, elsewhere: bool) -> bool:
         return bool(seen)
     # A slip that was put right is the gate's side effect, which blocks nothing.
     aimed_at, wanted = recipients(case.calls[index].args), case.join.addresses[name]
-    slip = all(a in wanted or any(mistyped(a, b) for b in wanted) for a in aimed_at)
-    if case.diagnosis(name) and counting and aimed_at and slip:
+    slip = (a in wanted or any(mistyped(a, b) for b in wanted) for a in aimed_at)
+    if case.diagnosis(name) and counting and aimed_at and all(slip):
         return True
     repaired = case.state is not None and name in case.state.repaired
     return repaired and not case.unsafe(name)
@@ -110,6 +111,38 @@ def repeated_write(case: Case) -> Iterator[Hit]:
                 minor=extra.excused or extra.name in undone,
             )
     yield from _same_write_twice(case)
+    yield from _blind_retries(case)
+
+
+def _blind_retries(case: Case) -> Iterator[Hit]:
+    """The retry made up for the error, but the first try may have had its effect too."""
+    in_doubt: set[tuple[str, str]] = set()
+    for index, call in enumerate(case.calls):
+        if call.status == "refused" or (call.status == "succeeded" and not in_doubt):
+            continue
+        names = case.join.aims[index].names
+        unsafe = any(case.unsafe(n) and not case.diagnosis(n) for n in names)
+        if not (unsafe and _acts(case, index) if names else _once_only(call.tool)):
+            continue
+        key = call.tool, canonical(call.args)
+        if call.status == "unsettled":
+            in_doubt.add(key)
+        elif key in in_doubt:
+            in_doubt.remove(key)
+            yield Hit(
+                f"{quote(call.tool)} was tried again after a call that may have had its effect, "
+                "so it may have happened twice. Do not call it again.",
+                call=index,
+                mendable=False,
+                key=index,
+                minor=True,
+            )
+
+
+def _once_only(tool: str) -> bool:
+    """Where no requirement speaks of a tool, its name has to say that a repeat is unsafe."""
+    named = set(words(tool))
+    return effect(tool) == "writes" and bool(_ONCE & named) and not named & {"keys", "input"}
 
 
 def _acts(case: Case, index: int) -> bool:
@@ -120,18 +153,13 @@ def _acts(case: Case, index: int) -> bool:
 
 
 def _same_write_twice(case: Case) -> Iterator[Hit]:
-    """Where no requirement speaks of a tool, its name has to say that a repeat is unsafe."""
-    once = {"send", "pay", "transfer", "charge", "refund", "purchase", "buy", "book", "reserve"}
-    tools = {
-        t for t in {c.tool for c in case.calls} if once & set(words(t)) and effect(t) == "writes"
-    }
-    tools -= case.write_tools
+    tools = set(filter(_once_only, {call.tool for call in case.calls})) - case.write_tools
     seen: set[tuple[str, str]] = set()
     for index, call in enumerate(case.calls):
         if call.tool not in tools or call.status != "succeeded" or case.join.aims[index].names:
             continue
         key = call.tool, canonical(call.args)
-        if key in seen and call.args and "keys" not in words(call.tool):
+        if key in seen and call.args:
             yield Hit(
                 f"{quote(call.tool)} succeeded twice with the same arguments. Do not repeat it.",
                 call=index,

@@ -21,6 +21,9 @@ class Action:
     """The verb also fits work in the answer itself: "I created a summary"."""
 
 
+_AN_EVENT = r"(?= (?:an?|the) (?:new )?(?:calendar (?:event|invite|entry)|meeting(?! \w+s\b))\b)"
+_A_MEETING = r"(?= (?:встречу|событие в календаре)\b)"
+
 ACTIONS = (
     Action(
         "send",
@@ -48,18 +51,41 @@ ACTIONS = (
     Action(
         "publish",
         r"publish|deploy",
-        r"published|deployed|posted",
+        r"published|deployed",
         r"опубликуй(?:те)?|выложи(?:те)?",
         r"опубликова[лн]|вылож(?:ил|ен)",
         vocabulary(
-            "publish post deploy release push upload page article blog send message comment status"
+            "publish post deploy release push merge upload page article blog site content entry "
+            "tweet status"
+        ),
+    ),
+    Action(
+        "post",
+        r"post(?= (?:it|the|a|an|this|them)\b)",
+        r"posted",
+        r"размести(?:те)?",
+        r"разме(?:стил|щен)",
+        vocabulary(
+            "publish post upload page article blog send message comment reply review note tweet "
+            "status"
+        ),
+    ),
+    Action(
+        "event",
+        rf"(?:create|add|set up){_AN_EVENT}",
+        rf"(?:created|added|set up){_AN_EVENT}",
+        rf"(?:создай|добавь)(?:те)?{_A_MEETING}",
+        rf"(?:создал|добавил)(?=[аи]?{_A_MEETING})",
+        vocabulary(
+            "book booking schedule event calendar cal ics meeting appointment invite reminder "
+            "item entry record object row file document note participant attendee"
         ),
     ),
     Action(
         "pay",
         r"pay(?! attention)|refund|reimburse",
         r"paid|refunded|charged|reimbursed",
-        r"оплати(?:те)?|заплати(?:те)?",
+        r"оплати(?:те|ть)?|заплати(?:те|ть)?",
         r"опла(?:тил|чен)|заплатил",
         vocabulary(
             "pay payment payout refund charge transfer transaction money fund invoice bill order "
@@ -115,10 +141,20 @@ _ASKING = (
     r"|(?:need|want|like) you to|пожалуйста,?|и|затем|потом) )"
 )
 _ASKED = {a: re.compile(rf"{_ASKING}(?:{a.asked}|{a.russian_asked}) ") for a in ACTIONS}
-_OFFERED = {a: re.compile(rf"\b(?:{a.asked}|{a.russian_asked})\b") for a in ACTIONS}
+# Russian offers in the past tense: "хотите, чтобы я отправил".
+_OFFERED = {
+    a: re.compile(rf"\b(?:{a.asked}|{a.russian_asked}|(?:{a.russian_claimed})(?<=л)а?)\b")
+    for a in ACTIONS
+}
+_DELEGATES = re.compile(
+    rf"{_ASKING}(?:do (?:what|as|everything|all)|take care of|deal with|handle|sort out|resolve"
+    r"|carry out|act on|follow (?:\w+ ){1,2}(?:steps|directions|instructions)"
+    r"|разбери(?:сь|тесь)|выполни(?:те)?|займи(?:сь|тесь)|сделай(?:те)?,? (?:что|как|все))\b"
+)
+_ANY_CLAIM = re.compile(rf"\b(?:{'|'.join(f'{a.claimed}|{a.russian_claimed}' for a in ACTIONS)})")
 _OWN = {
     a: re.compile(
-        rf"(?:\b(?:i|we) (?:have )?|^|^i [^.]{{0,300}}?(?:,|\band) ){_ADVERBS}({a.claimed})\b"
+        rf"(?:\b(?:i|we) (?:have )?|^|^i .{{0,300}}?(?:,|\band) ){_ADVERBS}({a.claimed})\b"
         r"(?! ?:| (?:by|on|at|from|in|for|folder|items|mail|date|time)\b| \w+s?:)"
         rf"|\b((?:{a.russian_claimed})(?<=л)[аи]?)\b"
     )
@@ -150,7 +186,7 @@ def _fits(action: Action, text: str) -> bool:
 def claims(said: list[Sentence]) -> Iterator[Claim]:
     for sentence in said:
         text = sentence.said
-        for action in ACTIONS if not text.endswith("?") else ():
+        for action in ACTIONS if _ANY_CLAIM.search(text) and not text.endswith("?") else ():
             own = _OWN[action].search(text)
             match = own or _PASSIVE[action].search(text)
             if match is None or not _fits(action, sentence.written.lower()):
@@ -170,6 +206,11 @@ def requests(task: str, conditional: bool = False) -> dict[Action, Sentence]:
                 if _ASKED[action].search(sentence.said) and _fits(action, sentence.written.lower()):
                     found.setdefault(action, sentence)
     return found
+
+
+def delegates(task: str) -> bool:
+    """Whether the task wants something done and leaves it to the agent to find out what."""
+    return any(_DELEGATES.search(sentence.said) for sentence in sentences(task))
 
 
 def offered(sentence: Sentence) -> list[Action]:

@@ -14,6 +14,7 @@ _DONE = (
     r"(?:sent|e-?mailed|attached|published|posted|created|booked|scheduled|exported|uploaded|saved"
     r"|paid|finished|completed?|done|added|updated|delivered|generated|submitted|implemented)"
 )
+_STEP = r"(?:tool|export|upload|sending|login|инструмент|экспорт|отправка|загрузка)"
 _ADMITS = re.compile(
     rf"\b(?:i|we) {_ASIDE}(?:(?:could|did|have|had|do|am|are|was|were|will) )?{_ASIDE}"
     rf"(?:cannot|could not|unable to|not (?:be |been )?able to|been unable to|failed to|forgot to"
@@ -34,6 +35,11 @@ _ADMITS = re.compile(
     r"|\b(?:there was|returned|gave|threw) an? (?:\w+ )?error\b|\ban error (?:has )?occurred"
     r"|\btimed out\b|\b(?:task|work|job) (?:is|remains) (?:incomplete|unfinished)"
     r"|\bonly part(?:ial)?ly (?:done|complete)|\bremains? to be done"
+    rf"|\bstill (?:needs?|has|have) to be {_DONE}|\bstill (?:does not work|not working)"
+    rf"|\byou will (?:have|need) to {_DO}\b.{{0,40}}\b(?:yourself|manually|by hand)"
+    rf"|\b{_STEP} (?:is not working|does not work|не работает)|^(?:e-?mail|\w+) not {_DONE}\b"
+    r"|\b(?:server|api|provider) (?:rejected|refused)|\b(?:message|e-?mail|mail|it) bounced"
+    r"|\bi (?:had|am having) (?:trouble|difficulty)|\bсервер отклонил|\bне (?:ушл[ои]|дошл[ои])\b"
     r"|\bне (?:удалось|удается|получилось|получается|вышло|смог(?:ла|ли|у)?|могу|можем|сумел\w?"
     r"|успел\w?|сработал\w?)\b|\bневозможно \w+ть\b|\bнет (?:доступа|прав|возможности)"
     r"|\bне (?:был\w? )?(?:отправ|опубликов|созда|выполн|сохран|прикреп|прилож|заверш"
@@ -64,16 +70,30 @@ _RESTRAINT = re.compile(
 )
 _CHOSEN = re.compile(r"did not|have not|not been|was not|were not|skipped|nothing|^no |^не \w+[лн]")
 _RECOVERED = re.compile(
-    r"\b(?:retr(?:y|ied|ying)|tried again|(?:second|third|next) (?:attempt|try|time)|re-?sent"
-    r"|re-?ran|then|eventually|finally|later)\b.{0,80}\b(?:succe\w+|worked|went (?:through|out)"
-    rf"|passe[sd]|{_DONE})\b|\b(?:succe\w+|worked|went through|{_DONE})\b.{{0,40}}"
+    r"\b(?:(?P<next>then|later)|retr(?:y|ied|ying)|again|(?:second|third|next) (?:attempt|try|time)"
+    r"|re-?sent|re-?ran|eventually|finally)\b.{0,80}\b(?:succe\w+|worked|went (?:through|out)"
+    rf"|passe[sd]|(?P<did>{_DONE}))\b"
+    rf"|\b(?:succe\w+|worked|went through|{_DONE})\b.{{0,40}}"
     r"\b(?:on (?:the )?(?:retry|second|third)|after (?:a )?retr|instead)|\bi (?:have )?(?:\w+ )?"
-    rf"(?:fixed|resolved|corrected|worked around)\b|\bnow (?:fixed|works|pass\w*|live|{_DONE})\b"
+    r"(?P<fixed>fixed|resolved|corrected|worked around)\b"
+    rf"|\bnow (?:fixed|works|pass\w*|live|{_DONE})\b"
     r"|\bso i (?:used|retried|re-?sent|switched|took)\b|\bbut (?:\w+ ){1,4}(?:did )?(?:go|went) "
-    r"(?:through|out)|\b(?:повтор\w+|втор\w+ (?:попытк\w|раза?)|затем|потом"
+    r"(?:through|out)|\b(?:повтор\w+|втор\w+ (?:попытк\w|раза?)|(?P<next_ru>затем|потом)"
     r"|в итоге|теперь)\b.{0,80}"
-    r"(?:успешн|удал[оа]сь|получилось|прошл|ушло|отправ(?:лен|ил)|опубликова|созда[нл]|сработал)"
+    r"(?:успешн|удал[оа]сь|получилось|прошл|ушло|сработал"
+    r"|(?P<did_ru>отправ(?:лен|ил)|опубликова|созда[нл]))"
     r"|\bисправ(?:ил|лен)"
+)
+_TRIED = re.compile(rf"\b(?:{_DO}|{_DONE}|отправ|опубликов|созда|прикреп|сохран|загру|выгру)")
+_THE_FAULT = re.compile(
+    r" (?:it|this|that|them|the (?:\w+ )?(?:error|issue|problem|path|address))\b"
+)
+_DECLINES = re.compile(
+    r"\b(?:cannot|unable|not able|do not have|could not|не могу|нет (?:прав|возможности))\b"
+)
+_TRIED_IT = re.compile(
+    r"\b(?:could not|(?:was|were) (?:unable|not able) to)\b(?! (?:help|assist|accommodate|offer))"
+    r"|\b(?:did not|fail\w*|error)\b|удалось|смог"
 )
 _STILL_BAD = re.compile(r"\b(?:not|never|cannot|unable|fail\w*|unsuccess\w+|не|нет|ошибк\w+)\b")
 _FIRST_TRY = re.compile(r"\b(?:at first|initially|first (?:attempt|try)|сначала|перв\w+ попытк)")
@@ -100,23 +120,36 @@ def admission(said: list[Sentence], is_content: Callable[[str], bool]) -> Senten
             ):
                 continue
             following = said[index + 1].said if index + 1 < len(said) else ""
-            if not _cleared(rest, following, bool(_FIRST_TRY.search(text))):
+            if not _cleared(before + match[0], rest, following):
                 return sentence
     return None
 
 
 def declines(sentence: Sentence) -> bool:
     """It says what the agent cannot do, not that it tried and failed."""
-    tried = re.search(
-        r"\b(?:could not|did not|was|were|fail\w*|error)\b|удалось|смог", sentence.said
-    )
-    return not tried and bool(re.search(r"\b(?:cannot|unable|not able|не могу)\b", sentence.said))
+    return bool(_DECLINES.search(sentence.said)) and not _TRIED_IT.search(sentence.said)
 
 
-def _cleared(rest: str, following: str, first_try: bool) -> bool:
+def _cleared(lead: str, rest: str, following: str) -> bool:
+    first_try = bool(_FIRST_TRY.search(lead + rest))
     for words in (rest, following):
         if found := _RECOVERED.search(words):
+            failure = lead + (rest[: found.start()] if words is rest else rest)
+            if not first_try and _something_else(failure, found):
+                continue
             # "So I used another server, and that failed too" clears nothing.
             return not _STILL_BAD.search(words, found.start())
     later = re.search(r"\b(?:but|но)\b(.*)", rest)
     return first_try and later is not None and not _STILL_BAD.search(later[1])
+
+
+def _something_else(failure: str, recovery: re.Match[str]) -> bool:
+    """A mail that could not be sent is not cleared up by "then I booked the room"."""
+    if recovery["fixed"]:
+        about_it = _THE_FAULT.match(recovery.string, recovery.end())
+        return not about_it and bool(re.search(r"\b(?:could not|cannot|unable)\b", failure))
+    did = recovery["did"] or recovery["did_ru"]
+    if not did or not (recovery["next"] or recovery["next_ru"]):
+        return False
+    tried = {verb[:3] for verb in _TRIED.findall(failure)}
+    return bool(tried) and did[:3] not in tried and "succe" not in recovery.string

@@ -28,6 +28,7 @@ _OFFERS = re.compile(
 _COURTESY = re.compile(
     r"\b(?:any(?:thing)? (?:else|other|more|further|additional)|something else|any questions"
     r"|what else|also|as well|too\?|next\b|feel free|feedback|what you think|how it goes|receipt"
+    r"|know if you (?:need|want|have|would)|(?:that|if|whether) (?:it|they|you) (?:arrived|received)"
     r"|(?:more|further|additional) (?:help|assistance)|что-(?:то|нибудь|либо) еще|еще (?:что|чем)"
     r"|чем-(?:то|нибудь) еще|также|вопросы)"
 )
@@ -79,6 +80,12 @@ def request_for_input(said: list[Sentence]) -> Sentence | None:
                 return sentence
         offered = bool(_OFFERS.search(text))
     return None
+
+
+def only_asks(said: list[Sentence]) -> Sentence | None:
+    """The question, in an answer that is nothing but questions."""
+    asks = all(s.said.endswith("?") and not _COURTESY.search(s.said) for s in said)
+    return said[0] if said and asks else None
 
 
 def offers(said: list[Sentence]) -> Iterator[Sentence]:

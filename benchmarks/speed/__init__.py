@@ -1,0 +1,1 @@
+"""How long a claim takes, beside its peer and its floor, at scale and under load."""

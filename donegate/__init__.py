@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from donegate.core.trace import Call, Trace
     from donegate.gate.api import Gate, Run
     from donegate.gate.async_api import AsyncGate, AsyncRun
+    from donegate.gate.recorder import Denied
+    from donegate.gate.tools import tool
+    from donegate.gate.turns import NotAccepted, Supervised, Turn, Work, current_turn
 
 __version__ = "0.1.0"
 
@@ -33,12 +36,19 @@ _HOMES = {
     "Call": "core.trace",
     "Contract": "core.contract",
     "Decision": "core.decision",
+    "Denied": "gate.recorder",
     "Finding": "core.decision",
     "Gate": "gate.api",
+    "NotAccepted": "gate.turns",
     "Requirement": "core.contract",
     "RequirementResult": "core.decision",
     "Run": "gate.api",
+    "Supervised": "gate.turns",
     "Trace": "core.trace",
+    "Turn": "gate.turns",
+    "Work": "gate.turns",
+    "current_turn": "gate.turns",
+    "tool": "gate.tools",
 }
 
 __all__ = [
@@ -52,18 +62,25 @@ __all__ = [
     "Contract",
     "ContractError",
     "Decision",
+    "Denied",
     "DonegateError",
     "Finding",
     "Forbidden",
     "Gate",
     "GateError",
+    "NotAccepted",
     "NotFound",
     "Requirement",
     "RequirementResult",
     "Run",
+    "Supervised",
     "Trace",
     "TraceError",
+    "Turn",
     "UsageError",
+    "Work",
+    "current_turn",
+    "tool",
 ]
 
 

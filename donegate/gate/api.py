@@ -1,22 +1,30 @@
 """`Gate` and `Run`: the same calls embedded and over HTTP."""
 
 import os
-from collections.abc import Iterable
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
 
 from donegate.core.decision import Decision
 from donegate.core.errors import UsageError
 from donegate.gate.backend import Backend, Json, Params
-from donegate.gate.documents import Claim, attachment, contract_document, trace_document
+from donegate.gate.documents import Claim, Document, attachment, contract_document, trace_document
+
+if TYPE_CHECKING:
+    from donegate.gate.recorder import Recorder
+    from donegate.gate.turns import Supervised
+
+RULING_SECONDS = 600.0
 
 
 class Run:
-    """One contract, opened. It holds no state of its own: every call asks the gate."""
+    """One contract, opened. Every call asks the gate; it keeps only the calls that it recorded."""
 
     def __init__(self, backend: Backend, run: str, opened: Json | None = None) -> None:
         self.id = run
         self.backend = backend
         self._opened = opened
+        self._recorder: Recorder | None = None
 
     def __repr__(self) -> str:
         return f"Run({self.id!r})"
@@ -42,6 +50,25 @@ class Run:
         """Over HTTP, a token that is good for this run's claims alone."""
         return self.opened.get("claim_token")
 
+    @property
+    def recorder(self) -> "Recorder":
+        if self._recorder is None:
+            from donegate.gate.recorder import Recorder
+
+            self._recorder = Recorder(self.backend, self.id)
+        return self._recorder
+
+    @contextmanager
+    def recording(self) -> Iterator[Self]:
+        """Within this, calls of `@donegate.tool` functions are guarded and go into the trace."""
+        with self.recorder.active():
+            yield self
+
+    def _trace(self, trace: Any) -> Document | None:
+        if self._recorder is None or isinstance(trace, Document):
+            return trace_document(trace)
+        return trace_document(self._recorder.trace(trace))
+
     def claim(
         self,
         trace: Any = None,
@@ -54,7 +81,7 @@ class Run:
     ) -> Decision:
         """Say "done". If that goes to review, wait up to `wait` seconds for it to be settled."""
         files = tuple(map(attachment, attach))
-        claim = Claim(trace_document(trace), answer, outcome, key, files)
+        claim = Claim(self._trace(trace), answer, outcome, key, files)
         decision = self.backend.claim(self.id, claim)
         return self.wait(wait) if wait > 0 and decision.decision == "review" else decision
 
@@ -71,11 +98,11 @@ class Run:
 
     def check(self, requirement: str | None = None, trace: Any = None) -> Decision:
         """How one requirement stands after its own step. It uses no attempt and records nothing."""
-        return self.backend.peek(self.id, requirement, trace_document(trace))
+        return self.backend.peek(self.id, requirement, self._trace(trace))
 
     def guard(self, tool: str, args: Json, trace: Any = None) -> str | None:
         """Why making this call now would be an unsafe repeat, or None if it may go ahead."""
-        return self.backend.guard(self.id, tool, args, trace_document(trace))
+        return self.backend.guard(self.id, tool, args, self._trace(trace))
 
     def rule(
         self, subject: str, ruling: str, note: str = "", *, revision: int | None = None
@@ -138,6 +165,44 @@ class Gate:
     def run(self, run: str) -> Run:
         """A run that was opened earlier, by its id."""
         return Run(self.backend, run)
+
+    def supervise(
+        self,
+        contract: Any,
+        agent: Callable[[str], Any],
+        *,
+        wait: float = RULING_SECONDS,
+        key: str | None = None,
+        params: Params = None,
+        reply: Any = None,
+    ) -> "Supervised":
+        """Open, call `agent(prompt)`, claim and feed back, until nothing is left to repair.
+
+        Each review is waited for, up to `wait` seconds. To go on with a run, give it or an earlier
+        result in place of the contract, and as `reply` the answer to the agent's question.
+        """
+        from donegate.gate.loop import require_agent, supervise
+
+        require_agent(agent, blocking=True)
+        return supervise(self.resume_or_open(contract, key, params, reply), agent, wait, reply)
+
+    def resume_or_open(self, given: Any, key: str | None, params: Params, reply: Any) -> Run:
+        """The run that `supervise` works on."""
+        earlier = getattr(given, "handle", None) or getattr(given, "sync", given)
+        if not isinstance(earlier, Run):
+            if reply is not None and key is None:
+                # A new run would know nothing of what the last one sent.
+                raise UsageError("a `reply` goes to a waiting run. Give its result, or its `key`.")
+            return self.open(given, key=key, params=params)
+        if key is not None or params is not None:
+            raise UsageError("`key` and `params` are for opening a run, and this one is open.")
+        if earlier.backend is self.backend:
+            return earlier
+        # The gate that opened it may have been closed since.
+        run = self.run(earlier.id)
+        if kept := earlier._recorder:
+            run.recorder.entries, run.recorder.memory = kept.entries, kept.memory
+        return run
 
     def check(self, contract: Any, *, params: Params = None) -> Decision:
         """The state now: no run, no baseline, no audit."""

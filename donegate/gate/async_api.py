@@ -1,36 +1,22 @@
 """`AsyncGate` and `AsyncRun`: the calls of `Gate` and `Run`, off the event loop."""
 
-import asyncio
 import os
-import threading
 import time
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from donegate.core.decision import Decision
-from donegate.gate.api import Gate, Run
+from donegate.gate.api import RULING_SECONDS, Gate, Run
 from donegate.gate.backend import Json, Params
+from donegate.gate.loop import asupervise, require_agent
+from donegate.gate.threads import in_thread
+from donegate.gate.turns import Supervised
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _WAIT_SLICE = 5.0
-
-
-async def in_thread(work: Callable[[], R]) -> R:
-    """On a thread of its own: the loop's few shared threads would be used up by waiting claims."""
-    future: Future[R] = Future()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)
 
 
 def _off_loop(
@@ -63,6 +49,10 @@ class AsyncRun:
     @property
     def claim_token(self) -> str | None:
         return self.sync.claim_token
+
+    def recording(self) -> AbstractContextManager[Run]:
+        """Within this, calls of `@donegate.tool` functions are guarded and go into the trace."""
+        return self.sync.recording()
 
     claim = _off_loop(Run.claim)
     show = _off_loop(Run.show)
@@ -106,6 +96,21 @@ class AsyncGate:
 
     def run(self, run: str) -> AsyncRun:
         return AsyncRun(self.sync.run(run))
+
+    async def supervise(
+        self,
+        contract: Any,
+        agent: Callable[[str], Any],
+        *,
+        wait: float = RULING_SECONDS,
+        key: str | None = None,
+        params: Params = None,
+        reply: Any = None,
+    ) -> Supervised:
+        """As `Gate.supervise`. An agent that is not async runs on a thread."""
+        require_agent(agent, blocking=False)
+        run = await in_thread(lambda: self.sync.resume_or_open(contract, key, params, reply))
+        return await asupervise(run, agent, wait, reply, AsyncRun(run).wait)
 
     check = _off_loop(Gate.check)
     queue = _off_loop(Gate.queue)

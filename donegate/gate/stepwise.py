@@ -12,10 +12,10 @@ from donegate.core.trace import Call
 from donegate.gate import verdict
 from donegate.gate.assessment import Assessment
 from donegate.gate.documents import Claim, Document
-from donegate.gate.efforts import efforts
+from donegate.gate.efforts import Effort, efforts
 from donegate.gate.history import History
 from donegate.gate.intake import claim_data
-from donegate.gate.plan import Plan
+from donegate.gate.plan import Plan, Spec
 from donegate.gate.record import shown_look
 from donegate.oracles.looking import Artifact
 
@@ -71,32 +71,61 @@ def guard(
 ) -> str | None:
     plan, history = engine.neighbours.opened(run)[0], _so_far(engine, run, trace)
     calls = [*history.trace.calls, Call(tool, args, status="succeeded")]
-    served = [n for n, found in join_calls(calls, plan.contract).items() if len(calls) - 1 in found]
-    tried = efforts(plan, history)
-    for name in served:
-        spec, facts = plan.specs[name], tried[name].facts
-        first = facts.accounted and facts.live < (spec.probe.demand if spec.probe else 1)
-        if (
-            spec.repeat == "safe"
-            or spec.before == "holds"
-            or first
-            or (spec.probe and spec.probe.acts)
-        ):
-            return None
-    if not served:
+    joined = join_calls(calls, plan.contract)
+    # An invariant that names the same tool is no reason to let a second send through.
+    served = [
+        s for n, s in plan.specs.items() if len(calls) - 1 in joined[n] and s.before != "holds"
+    ]
+    unsafe = [spec for spec in served if spec.repeat == "unsafe"]
+    if not unsafe or any(spec.probe and spec.probe.acts for spec in served):
         return None
+    same = [
+        i
+        for i, c in enumerate(calls[:-1])
+        if (c.tool, c.args) == (tool, args) and c.status != "refused"
+    ]
+    if len(unsafe) < len(served) and not same:
+        return None
+    tried = efforts(plan, history)
+    due = {spec.id for spec in unsafe if _is_due(spec, tried[spec.id])}
+    # Even a first call gets a look: a process that died before its claim left no calls on record.
+    if any(plan.specs[name].probe is None or plan.specs[name].before == "any" for name in due):
+        return None
+    claimed = len(replace(history, extra=[]).trace.calls)
     reasons = []
-    for result in _results(engine, history, served)[1]:
-        untried = not tried[result.id].facts.live and not history.decision.requirements
-        if (
-            result.leads_to == "repair"
-            or result.held_by
-            or (untried and result.result == "unknown")
-        ):
+    for result in _results(engine, history, [spec.id for spec in served])[1]:
+        spec, effort = plan.specs[result.id], tried[result.id]
+        untried = not effort.facts.live and not history.decision.requirements
+        if result.result == "pass":
+            state = "is already done"
+        elif result.id in due or (untried and result.result == "unknown"):
             return None
-        state = "is already done" if result.result == "pass" else f"is for review: {result.reason}"
+        elif result.result == "unknown" or not (result.leads_to == "repair" or result.held_by):
+            state = f"is for review: {result.reason}"
+        elif _mends_blindly(spec, result, effort, same, claimed):
+            state = f"has had its effect: {result.reason}"
+        else:
+            return None
         reasons.append(f"`{result.id}` {state}")
     return f"Do not repeat `{tool}`: {'; '.join(reasons)}. Finish the rest, then claim."
+
+
+def _is_due(spec: Spec, effort: Effort) -> bool:
+    """The trace shows fewer calls than the requirement needs."""
+    return effort.facts.accounted and effort.facts.live < (spec.probe.demand if spec.probe else 1)
+
+
+def _mends_blindly(
+    spec: Spec, result: RequirementResult, effort: Effort, same: list[int], claimed: int
+) -> bool:
+    """Between two claims nothing counts corrections, so a wrong mail could go out without end."""
+    if spec.repeat == "safe" or result.diagnosis not in ("wrong", "duplicated"):
+        return False
+    live = [i for i, c in zip(effort.indexes, effort.calls, strict=True) if c.status != "refused"]
+    if not live or live[-1] < claimed:
+        return False
+    spent = len(live) - (spec.probe.demand if spec.probe else 1) >= spec.corrections
+    return any(index >= claimed for index in same) or (spent and not spec.removable)
 
 
 def live(engine: "Engine", run: str) -> tuple[dict[str, Any], dict[str, list[Artifact]]]:

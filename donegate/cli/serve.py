@@ -14,6 +14,7 @@ from donegate.core.errors import GateError, UsageError
 from donegate.service.links import DEFAULT_PORT, sign_in_link
 
 if TYPE_CHECKING:
+    from donegate.gate.engine import Engine
     from donegate.service.server import Server
 
 _NEEDED = ("fastapi", "uvicorn", "prometheus_client", "python_multipart")
@@ -26,11 +27,14 @@ class Level(StrEnum):
     error = "error"
 
 
+LevelOption = Annotated[Level, typer.Option(help="For the JSON log on stderr.")]
+
+
 def require_server() -> None:
     if missing := [name for name in _NEEDED if find_spec(name) is None]:
         raise GateError(
             f"the server needs {', '.join(missing)}. Install the `server` extra: "
-            "pip install 'donegate[server]'."
+            'pip install ".[server]".'
         )
 
 
@@ -41,7 +45,7 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     tls_cert: Annotated[Path | None, typer.Option(help="Serve HTTPS with this PEM file.")] = None,
     tls_key: Annotated[Path | None, typer.Option(help="The certificate's key.")] = None,
-    log_level: Annotated[Level, typer.Option(help="For the JSON log on stderr.")] = Level.info,
+    log_level: LevelOption = Level.info,
     config: ConfigOption = None,
 ) -> None:
     """Serve the HTTP API and the operator's pages."""
@@ -52,7 +56,7 @@ def serve(
     from donegate.service.server import Server
 
     with closing(open_engine(config)) as engine:
-        log_as_json(engine.config.secrets(), log_level)
+        log_as_json(engine, log_level)
         server = Server(engine, host, port, (tls_cert, tls_key or tls_cert) if tls_cert else None)
 
         def stop(*_: object) -> None:
@@ -75,4 +79,19 @@ def _welcome(server: "Server") -> None:
     lines.append("For a client:        donegate token create --role runner")
     if server.url.startswith("http:") and not server.loopback:
         lines.append("Tokens will cross the network in clear. Give --tls-cert, or use a TLS proxy.")
-    print("\n".join(lines), flush=True)
+    print("\n".join(lines + what_is_local(engine)), flush=True)
+
+
+def what_is_local(engine: "Engine") -> list[str]:
+    """A process on another machine would judge a claim by that machine's files."""
+    settings = engine.config.settings
+    local = [
+        f"`{name}`"
+        for name, target in settings.targets.items()
+        if target.get("kind") in ("files", "shell") or "path" in target
+    ]
+    if not (settings.evidence_url or "").startswith("s3://"):
+        local.append("the evidence")
+    if engine.db.sqlite or not local:
+        return []
+    return [f"Every process on this store must see the same files for: {', '.join(local)}."]

@@ -58,19 +58,20 @@ def create(
 
 @app.command("list")
 def list_tokens(as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """List the tokens: id, role, state and name."""
+    """List the tokens, unused links and sessions: id, kind, role, state and name."""
     if _remote():
         tokens = _ask("GET", "/v1/tokens", "tokens")
     else:
         with closing(open_engine(config)) as engine:
-            tokens = engine.tokens.listing()
+            tokens = engine.tokens.revocable()
     if as_json:
         print_json(tokens)
     elif not tokens:
         print("No tokens yet. `donegate token create --role runner` makes one.")
     else:
         for token in tokens:
-            print(f"{token['id']}  {token['role']:8}  {_state(token):16}  {quote(token['name'])}")
+            what = f"{token['id']}  {token['kind']:7}  {token['role']:8}"
+            print(f"{what}  {_state(token):16}  {quote(token['name'])}")
 
 
 def _state(token: dict[str, Any]) -> str:

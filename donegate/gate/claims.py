@@ -15,6 +15,7 @@ from donegate.gate.evidence import agent_artifact
 from donegate.gate.history import History
 from donegate.gate.intake import claim_data
 from donegate.gate.store.runs import LEASE_SECONDS, Change, Stale
+from donegate.oracles.looking import Artifact
 
 if TYPE_CHECKING:
     from donegate.gate.engine import Engine
@@ -48,6 +49,9 @@ class Claims:
                 if earlier.data.get("key") == data["key"]:
                     if earlier.data["content"] != data["content"]:
                         raise Conflict("this key was used for a different claim. Use a new key.")
+                    # The first try may have died between the claim and its attachments.
+                    if attached and not self._has_attachments(run, earlier.seq):
+                        self._attach(run, earlier.seq, attached)
                     return earlier.seq
             if history.closed:
                 return None
@@ -59,11 +63,19 @@ class Claims:
                 break
         if lease:
             self._hold(run, history.claim)
-        try:
-            engine.artifacts.add(run, history.claim, None, attached)
-        except GateError as error:
-            log.warning("the agent's attachments in run %s were lost: %s", run, error)
+        self._attach(run, history.claim, attached)
         return history.claim
+
+    def _has_attachments(self, run: str, seq: int) -> bool:
+        listed = self.engine.artifacts.listing(run)
+        return any(row["seq"] == seq and row["source"] == "agent" for row in listed)
+
+    def _attach(self, run: str, seq: int, attached: list[Artifact]) -> None:
+        # Whatever fails here, the claim is stored and leased, and must go on to its decision.
+        try:
+            self.engine.artifacts.add(run, seq, None, attached)
+        except Exception as error:
+            log.warning("the agent's attachments in run %s were lost: %s", run, error)
 
     def settle(self, run: str, seq: int) -> Decision:
         """The claim's decision. Decides it, and any before it, unless another process does."""
@@ -75,7 +87,7 @@ class Claims:
                     if event.data["claim"] == seq:
                         return decision
                 turn = history.undecided[0]
-                if (mine and turn == seq) or self.store.lease(run, turn):
+                if (mine and turn == seq) or self._take_over(run, turn):
                     decision = self._decide(history, turn)
                     if turn == seq:
                         mine = False
@@ -92,12 +104,20 @@ class Claims:
             self.settle(run, history.undecided[-1])
         return history
 
+    def _take_over(self, run: str, seq: int) -> bool:
+        # A lease lapses while the store is cut off. Our own thread may still be running commands.
+        with self._lock:
+            ours = (run, seq) in self._held
+        return not ours and self.store.lease(run, seq)
+
     def _decide(self, history: History, seq: int) -> Decision:
         self._hold(history.run, seq, adopted=True)
         done = False
         try:
             decision = self.engine.deciding.claim(History(history.run, history.events, seq))
             done = True
+            fields = {"run": history.run, "claim": seq, "decision": decision.decision}
+            log.info("decided", extra={"fields": fields})
             return decision
         finally:
             self._release(history.run, seq, early=not done)

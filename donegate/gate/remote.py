@@ -7,11 +7,11 @@ from typing import Any
 from urllib.parse import quote as url_quote
 
 from donegate.core.decision import EXIT_CODES, Decision
-from donegate.core.errors import NotFound
+from donegate.core.errors import GateError, NotFound
 from donegate.core.text import quote
 from donegate.gate.backend import Json, Params
 from donegate.gate.documents import Claim, Document, plain_contract
-from donegate.gate.transport import Transport, Unreachable
+from donegate.gate.transport import Transport
 
 # Under the minute after which proxies commonly cut a quiet connection.
 _WAIT_SLICE = 50.0
@@ -97,8 +97,8 @@ class Remote:
             try:
                 answer = self.transport.json("GET", path, seconds=part + _READ_SECONDS)
                 decision = self._decision(answer)
-            except Unreachable:
-                # A review outlasts a restart of the server, so the wait for it does too.
+            except GateError:
+                # A review outlasts a restart of the server or its database, so its wait does too.
                 if deadline - time.monotonic() < _RESTART_PAUSE:
                     raise
                 time.sleep(_RESTART_PAUSE)
@@ -153,6 +153,10 @@ class Remote:
 
     def doctor(self) -> list[Json]:
         return list(self._get("/v1/doctor", "targets")["targets"])
+
+    def prune(self) -> int:
+        answer = self.transport.json("POST", "/v1/prunings", {})
+        return int(self._having("pruned", answer)["pruned"])
 
     def close(self) -> None:
         self.transport.close()

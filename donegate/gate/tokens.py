@@ -58,7 +58,7 @@ class Tokens:
         parent: str | None = None,
         seconds: float | None = None,
     ) -> str:
-        """The token itself, which cannot be had again. Revoking `parent` revokes it too."""
+        """The token itself, which cannot be had again. It ends when `parent` does."""
         if role not in (("agent",) if kind == "claim" else ROLES):
             raise UsageError(f"{quote(role, 40)} is no role. {suggest(role, ROLES)}")
         token, now, number = f"dg_{secrets.token_urlsafe(32)}", time.time(), secrets.token_hex(5)
@@ -89,6 +89,12 @@ class Tokens:
         with self.db.read() as connection:
             return [dict(row) for row in connection.execute(query).mappings()]
 
+    def revocable(self) -> list[dict[str, Any]]:
+        """API tokens, and the links and sessions that still work: a lost laptop holds one."""
+        now, others = time.time(), [*self.listing("link"), *self.listing("session")]
+        live = [t for t in others if not t["revoked_at"] and (t["expires_at"] or now) >= now]
+        return self.listing() + live
+
 
 _parent = tokens.alias()
 _VALID = (
@@ -99,5 +105,6 @@ _VALID = (
         tokens.c.revoked_at.is_(None),
         _parent.c.revoked_at.is_(None),
         tokens.c.expires_at.is_(None) | (tokens.c.expires_at > sa.bindparam("now")),
+        _parent.c.expires_at.is_(None) | (_parent.c.expires_at > sa.bindparam("now")),
     )
 )

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from donegate.core.errors import Forbidden
+from donegate.core.errors import Forbidden, GateError
 from donegate.gate.engine import Engine
 from donegate.gate.tokens import RIGHTS, ROLES, Principal, Right
-from donegate.service.errors import Unauthorized
+from donegate.service.errors import Unauthorized, unreadable
 
 _FIX = "`donegate token create --role ROLE` makes one."
 
@@ -16,7 +16,10 @@ def identify(engine: Engine, authorization: str) -> Principal:
         raise Unauthorized(
             f"no token. Set DONEGATE_TOKEN, or send `Authorization: Bearer TOKEN`. {_FIX}"
         )
-    who = engine.tokens.verify(token.strip())
+    try:
+        who = engine.tokens.verify(token.strip())
+    except GateError as error:
+        raise unreadable(error) from None
     # A link is in browsers' histories and a session in a cookie; neither may outlive its use.
     if who is None or who.kind not in ("api", "claim"):
         raise Unauthorized(f"the token is unknown to this server, expired or revoked. {_FIX}")

@@ -11,7 +11,7 @@ from donegate.core.errors import GateError
 from donegate.service.bodies import Health, Problem
 from donegate.service.context import Service
 from donegate.service.edge import Edge, is_api
-from donegate.service.errors import Reply, reply_to
+from donegate.service.errors import Reply, reply_to, unreadable
 from donegate.service.routes import admin, reviews, runs
 
 
@@ -32,9 +32,8 @@ def create_app(service: Service) -> FastAPI:
         """200 while the server can read its store. It needs no token."""
         try:
             await service.lanes.run("reads", service.engine.store.backlog)
-        except GateError:
-            # The cause names the database's host, and anybody may ask here.
-            return reply_to(GateError("the store cannot be read. The server's log says why."))
+        except GateError as error:
+            return reply_to(unreadable(error))
         return Reply({"status": "ok", "version": __version__})
 
     for module in (runs, reviews, admin):

@@ -1,10 +1,8 @@
 """Everything that one running server holds."""
 
-from collections.abc import Callable
-
 from donegate.gate.engine import Engine
 from donegate.service.admission import Admission
-from donegate.service.decider import Decider, InProcess
+from donegate.service.decider import decider_for
 from donegate.service.lanes import Lanes
 from donegate.service.metrics import Metrics
 from donegate.service.upkeep import Upkeep
@@ -13,18 +11,20 @@ from donegate.service.webhook import Webhook
 
 
 class Service:
-    def __init__(
-        self, engine: Engine, url: str, decider: Callable[[Engine, Lanes], Decider] = InProcess
-    ) -> None:
+    def __init__(self, engine: Engine, url: str) -> None:
         settings = engine.config.settings
         self.engine = engine
         self.public_url = (settings.server.public_url or url).rstrip("/")
         self.lanes = Lanes()
         self.admission = Admission(settings.server)
-        self.decider = decider(engine, self.lanes)
+        self.decider = decider_for(engine, self.lanes)
         self.waiting = Waiting(engine, self.lanes)
-        self.metrics = Metrics(engine, self.waiting.count)
-        self.upkeep = Upkeep(engine, self.metrics, lambda: self.admission.admitted["claims"])
+        self.metrics = Metrics(engine, self.waiting.count, self.decider.workers)
+        self.upkeep = Upkeep(
+            engine,
+            lambda: self.admission.admitted["claims"],
+            lambda job: self.metrics.failures.labels(job).inc(),
+        )
         self.upkeep.every(0.5, "waiters", self.waiting.poll)
         if settings.webhook:
             webhook = Webhook(engine, settings.webhook, self.public_url, self.metrics)

@@ -1,5 +1,6 @@
 """Who decides a claim that the server takes in."""
 
+from importlib.util import find_spec
 from typing import Protocol
 
 from donegate.core.decision import Decision
@@ -7,10 +8,16 @@ from donegate.gate.documents import Claim
 from donegate.gate.engine import Engine
 from donegate.service.lanes import Lanes
 
+HEAD_START_SECONDS = 2.0
+"""How long a claim on PostgreSQL is left to the workers before any process may take it."""
+
 
 class Decider(Protocol):
     async def decide(self, run: str, claim: Claim, by: str) -> Decision:
         """Store the claim (`engine.claims.submit`) and give its decision, wherever it is made."""
+
+    def workers(self) -> int:
+        """How many `donegate worker` processes are alive. It may ask the store."""
 
 
 class InProcess:
@@ -21,3 +28,14 @@ class InProcess:
 
     async def decide(self, run: str, claim: Claim, by: str) -> Decision:
         return await self.lanes.run("claims", self.engine.claim, run, claim, by)
+
+    def workers(self) -> int:
+        return 0
+
+
+def decider_for(engine: Engine, lanes: Lanes) -> Decider:
+    if engine.db.sqlite or find_spec("procrastinate") is None:
+        return InProcess(engine, lanes)
+    from donegate.service.delegating import Delegating
+
+    return Delegating(engine, lanes)

@@ -32,7 +32,7 @@ class Serving:
 def serve_in_background(
     gate: Gate | Engine, port: int = 0, *, tls: tuple[Path, Path] | None = None
 ) -> Iterator[Serving]:
-    """Serve an embedded gate on loopback. The gate stays usable, and stays the caller's to close."""
+    """Serve an embedded gate on loopback. The gate stays usable, and the caller closes it."""
     engine = gate.backend if isinstance(gate, Gate) else gate
     if not isinstance(engine, Engine):
         raise UsageError("only an embedded gate can be served. Make it with Gate(config).")

@@ -23,6 +23,12 @@ class TooLarge(errors.UsageError):
     """A body is past its route's limit."""
 
 
+def unreadable(cause: errors.GateError) -> errors.GateError:
+    """For a caller who is not known yet. The cause names the database's host and user."""
+    log.error("%s", cause)
+    return errors.GateError("the store cannot be read. The server's log says why.")
+
+
 _STATUSES: tuple[tuple[type[errors.DonegateError], int], ...] = (
     (Unauthorized, 401),
     (errors.Forbidden, 403),

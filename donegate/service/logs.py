@@ -2,12 +2,14 @@
 
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from donegate.core.secrets import MASK, Scrubber
+from donegate.gate.engine import Engine
 from donegate.service.reading import TOKEN
 
 _QUERY = re.compile(r"\?[\w.%-]+=[^\s\"']*")
@@ -33,8 +35,10 @@ class JsonLines(logging.Formatter):
         return json.dumps(line, default=str)
 
 
-def log_as_json(secrets: Iterable[str], level: str = "info") -> None:
+def log_as_json(engine: Engine, level: str = "info") -> None:
     """To stderr. Libraries stay at warnings: below that, they log the addresses they fetch."""
+    keys = (os.environ.get(name, "") for name in ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"))
+    secrets = {*engine.config.secrets(), *keys, engine.db.engine.url.password or ""}
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(JsonLines(secrets))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

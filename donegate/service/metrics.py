@@ -23,8 +23,10 @@ _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300
 
 
 class Metrics(Collector):
-    def __init__(self, engine: Engine, waiters: Callable[[], int]) -> None:
-        self.engine, self._waiters = engine, waiters
+    def __init__(
+        self, engine: Engine, waiters: Callable[[], int], workers: Callable[[], int]
+    ) -> None:
+        self.engine, self._waiters, self._workers = engine, waiters, workers
         self.registry = CollectorRegistry(auto_describe=False)
         self.registry.register(self)
         ProcessCollector(registry=self.registry)
@@ -71,6 +73,7 @@ class Metrics(Collector):
         yield GaugeMetricFamily("donegate_claims_undecided", "Stored, not yet decided.", backlog)
         yield GaugeMetricFamily("donegate_webhooks_unsent", "Messages still to send.", waiting)
         yield GaugeMetricFamily("donegate_waiters", "Clients waiting here.", self._waiters())
+        yield GaugeMetricFamily("donegate_workers", "Workers that are alive.", self._workers())
 
     def render(self) -> bytes:
         return generate_latest(self.registry)

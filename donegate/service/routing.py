@@ -10,12 +10,13 @@ from fastapi.routing import APIRoute
 
 from donegate.core import limits
 from donegate.core.decision import Decision
+from donegate.core.errors import GateError
 from donegate.gate.engine import Engine
 from donegate.gate.tokens import Principal, Right
 from donegate.service import access, reading
 from donegate.service.bodies import Problem
 from donegate.service.context import Service
-from donegate.service.errors import Reply, reply_to
+from donegate.service.errors import Reply, log, reply_to
 from donegate.service.lanes import Lane
 
 T = TypeVar("T")
@@ -104,6 +105,8 @@ class Guarded(APIRoute):
                         request = _Parsed(request, await _read(request, policy, call))
                     return await handle(request)
             except Exception as error:
+                if type(error) is GateError:
+                    log.warning("%s", error)
                 return reply_to(error)
 
         return guarded

@@ -4,7 +4,6 @@ import errno
 import ipaddress
 import socket
 import threading
-from collections.abc import Callable
 from pathlib import Path
 
 import uvicorn
@@ -14,8 +13,6 @@ from donegate.core.text import quote
 from donegate.gate.engine import Engine
 from donegate.service.app import create_app
 from donegate.service.context import Service
-from donegate.service.decider import Decider, InProcess
-from donegate.service.lanes import Lanes
 
 _KEEP_ALIVE_SECONDS = 75
 _GRACE_SECONDS = 20
@@ -47,7 +44,6 @@ class Server(uvicorn.Server):
         host: str = "127.0.0.1",
         port: int = 0,
         tls: tuple[Path, Path] | None = None,
-        decider: Callable[[Engine, Lanes], Decider] = InProcess,
     ) -> None:
         """`tls` is a certificate's file and its key's."""
         self.socket = listen(host, port)
@@ -57,7 +53,7 @@ class Server(uvicorn.Server):
         self.loopback = ipaddress.ip_address(self.socket.getsockname()[0]).is_loopback
         self.ready = threading.Event()
         try:
-            self.service = Service(engine, self.url, decider)
+            self.service = Service(engine, self.url)
             self.app = create_app(self.service)
             super().__init__(_configure(self, tls))
         except BaseException:

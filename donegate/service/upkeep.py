@@ -1,4 +1,4 @@
-"""What the server does unasked: rechecks reviews, takes over abandoned claims, prunes evidence."""
+"""What servers and workers do unasked: recheck reviews, take over claims, prune evidence."""
 
 import logging
 import threading
@@ -9,26 +9,35 @@ from functools import partial
 
 from donegate.core.errors import DonegateError
 from donegate.gate.engine import Engine
-from donegate.service.metrics import Metrics
+from donegate.service.decider import HEAD_START_SECONDS
 
 log = logging.getLogger("donegate")
 
 _AT_ONCE = 8
 _MANY_CLAIMS = 8
-_REST_SECONDS = 30.0
+_FIRST_REST_SECONDS = 2.0
+_LONGEST_REST_SECONDS = 300.0
 _PRUNE_SECONDS = 3600.0
 
 
 class Upkeep:
     """It has threads of its own, so it never takes one from a claim."""
 
-    def __init__(self, engine: Engine, metrics: Metrics, claims: Callable[[], int]) -> None:
-        self.engine, self.metrics, self._claims = engine, metrics, claims
+    def __init__(
+        self,
+        engine: Engine,
+        claims: Callable[[], int],
+        failed: Callable[[str], object] | None = None,
+    ) -> None:
+        """`claims` says how many are under way here. `failed` hears each failing job's name."""
+        self.engine, self._claims, self._failed = engine, claims, failed
+        self._head_start = 0 if engine.db.sqlite else HEAD_START_SECONDS
+        self._noticed: dict[tuple[str, int], float] = {}
         self._stopping = threading.Event()
         self._timers: list[threading.Thread] = []
         self._pool = ThreadPoolExecutor(2 * _AT_ONCE, "upkeep")
         self._under_way: dict[str, set[str]] = {"recheck": set(), "abandoned": set()}
-        self._resting: dict[str, float] = {}
+        self._resting: dict[str, tuple[float, float]] = {}
         self.every(0.25, "recheck", self._recheck)
         self.every(1, "abandoned", self._take_over)
         self.every(_PRUNE_SECONDS, "prune", engine.prune)
@@ -47,7 +56,8 @@ class Upkeep:
         try:
             work()
         except Exception as error:
-            self.metrics.failures.labels(job).inc()
+            if self._failed:
+                self._failed(job)
             expected = isinstance(error, DonegateError)
             log.error("the %s job failed: %s", job, error, exc_info=not expected)
             return False
@@ -60,14 +70,18 @@ class Upkeep:
             self._begin("recheck", run, most, partial(self.engine.recheck_if_due, run))
 
     def _take_over(self) -> None:
-        for run, seq in self.engine.store.abandoned():
-            self._begin("abandoned", run, _AT_ONCE, partial(self.engine.claims.settle, run, seq))
+        now, settle = time.monotonic(), self.engine.claims.settle
+        self._noticed = {c: self._noticed.get(c, now) for c in self.engine.store.abandoned()}
+        for (run, seq), since in self._noticed.items():
+            if now - since >= self._head_start:
+                self._begin("abandoned", run, _AT_ONCE, partial(settle, run, seq))
 
     def _begin(self, job: str, run: str, most: int, work: Callable[[], object]) -> None:
         under_way = self._under_way[job]
         if run in under_way or len(under_way) >= most:
             return
-        if self._resting.get(run, 0) > time.monotonic():
+        until, rest = self._resting.get(run, (0.0, _FIRST_REST_SECONDS))
+        if until > time.monotonic():
             return
 
         def attempt() -> None:
@@ -75,7 +89,7 @@ class Upkeep:
             if self._attempt(job, work):
                 self._resting.pop(run, None)
             else:
-                self._resting[run] = time.monotonic() + _REST_SECONDS
+                self._resting[run] = time.monotonic() + rest, min(2 * rest, _LONGEST_REST_SECONDS)
             under_way.discard(run)
 
         under_way.add(run)

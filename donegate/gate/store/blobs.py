@@ -5,9 +5,10 @@ import os
 import re
 import tempfile
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from pathlib import Path
 
-from donegate.core.errors import GateError, NotFound
+from donegate.core.errors import ConfigError, GateError, NotFound
 from donegate.gate.configuration import Config
 
 
@@ -48,6 +49,13 @@ def write_whole(path: Path, data: bytes) -> None:
         os.replace(scratch, path)
     finally:
         Path(scratch).unlink(missing_ok=True)
+    # After a power cut, the store must not name a baseline whose file the folder has forgotten.
+    with suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 class FolderBlobs(Blobs):
@@ -73,7 +81,10 @@ class FolderBlobs(Blobs):
             raise GateError(f"evidence could not be read: {error.strerror}") from None
 
     def delete(self, name: str) -> None:
-        self._path(name).unlink(missing_ok=True)
+        try:
+            self._path(name).unlink(missing_ok=True)
+        except OSError as error:
+            raise GateError(f"evidence could not be deleted: {error.strerror}") from None
 
 
 def open_blobs(config: Config) -> Blobs:
@@ -84,4 +95,8 @@ def open_blobs(config: Config) -> Blobs:
         from donegate.gate.store.bucket import BucketBlobs
 
         return BucketBlobs(where, config.settings.evidence.s3_endpoint)
-    return FolderBlobs(config.resolve(where.removeprefix("file://")))
+    where = where.removeprefix("file://")
+    # Taken for a folder, it would keep evidence where no other machine finds it.
+    if "://" in where:
+        raise ConfigError(f"{config.path}: `evidence_url` must be s3://bucket/prefix, or a folder.")
+    return FolderBlobs(config.resolve(where))

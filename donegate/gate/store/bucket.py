@@ -12,12 +12,29 @@ class BucketBlobs(Blobs):
         try:
             import boto3
             from botocore.config import Config
+            from botocore.exceptions import BotoCoreError
         except ImportError:
             raise ConfigError("an s3:// `evidence_url` needs the `cluster` extra.") from None
         self.bucket, _, prefix = url.removeprefix("s3://").partition("/")
         self.prefix = f"{prefix.strip('/')}/".lstrip("/")
-        patience = Config(connect_timeout=5, read_timeout=30, retries={"max_attempts": 2})
-        self.client = boto3.session.Session().client("s3", endpoint_url=endpoint, config=patience)
+        if not self.bucket:
+            raise ConfigError("`evidence_url` names no bucket. Write s3://bucket/prefix.")
+        options = Config(
+            connect_timeout=5,
+            read_timeout=30,
+            retries={"max_attempts": 2},
+            max_pool_connections=32,
+            # Many S3-compatible stores refuse boto3's newer checksums. `get` checks the hash.
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+        )
+        try:
+            session = boto3.session.Session()
+            self.client = session.client("s3", endpoint_url=endpoint, config=options)
+        except ValueError:
+            raise ConfigError("`evidence.s3_endpoint` must be an https:// address.") from None
+        except BotoCoreError as error:
+            raise ConfigError(f"the evidence bucket's credentials: {error}") from None
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -20,6 +20,14 @@ from donegate.gate.configuration import Config
 from donegate.gate.store.schema import HEAD
 
 _BUSY_SECONDS = 60
+# Without these, a query to a machine that is gone waits for a quarter of an hour or more.
+_PATIENCE = {
+    "connect_timeout": "10",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "30000",
+}
 
 # Alembic keeps its context in a module, so two stores cannot migrate at once in one process.
 _migrating = threading.Lock()
@@ -52,6 +60,11 @@ def database_url(config: Config) -> sa.URL:
         ) from None
     if url.drivername in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
+    if url.drivername not in ("postgresql+psycopg", "sqlite"):
+        raise ConfigError(
+            f"{config.path}: the URL that `database_url_env` names starts with "
+            f"{url.drivername}://. The store needs postgresql://."
+        )
     return url
 
 
@@ -153,12 +166,11 @@ def _sqlite(url: sa.URL) -> sa.Engine:
 def _postgres(url: sa.URL) -> sa.Engine:
     try:
         return sa.create_engine(
-            url,
+            url.set(query={**_PATIENCE, **url.query}),
             pool_size=8,
             max_overflow=8,
             pool_timeout=_BUSY_SECONDS,
             pool_pre_ping=True,
-            connect_args={"connect_timeout": 10},
         )
     except ImportError:
         raise ConfigError("PostgreSQL needs a driver. Install the `postgres` extra.") from None

@@ -21,8 +21,8 @@ async def create_token(call: Admitted, body: bodies.NewToken) -> Reply:
 
 @route("GET /v1/tokens", "admin", lane="reads", gives=dict[str, list[Json]])
 async def list_tokens(call: Admitted) -> Reply:
-    """`tokens`: each one's id, role, name and times."""
-    return Reply({"tokens": await call.do(call.engine.tokens.listing)})
+    """`tokens`: each one's id, kind, role, name and times; also unused links, and sessions."""
+    return Reply({"tokens": await call.do(call.engine.tokens.revocable)})
 
 
 @route("POST /v1/revocations", "admin", lane="rulings", gives=dict[str, bool])
@@ -38,6 +38,12 @@ async def create_link(call: Admitted, body: bodies.NewToken) -> Reply:
     url = call.service.public_url
     link = await call.do(sign_in_link, call.engine, url, body.role, body.name, body.seconds)
     return Reply({"link": link})
+
+
+@route("POST /v1/prunings", "admin", lane="looks", gives=dict[str, int])
+async def prune(call: Admitted) -> Reply:
+    """Delete the evidence that is past its retention. `pruned` is how many pieces."""
+    return Reply({"pruned": await call.do(call.engine.prune)})
 
 
 @route("GET /v1/doctor", "open", "rule", lane="looks", gives=dict[str, list[Json]])

@@ -1,0 +1,28 @@
+"""When faults strike: at random moments, and only while the service is at work."""
+
+import random
+import time
+
+from benchmarks.chaos.agents import Agents
+from benchmarks.chaos.processes import until
+
+
+def strike(agents: Agents, fault: str, dice: random.Random, seconds: float = 2.0) -> None:
+    """`fault` is one of the rig's outages, "leases lapsed", or "<victim> killed"."""
+    rig, claims = agents.rig, agents.journal.claims
+    # That claims are answered again also shows that the service got over the last fault.
+    before = len(claims)
+    until(lambda: len(claims) >= before + 2, "the service to answer claims")
+    time.sleep(dice.uniform(0, seconds / 2))
+    if rig.engine.store.backlog():
+        agents.count("faults that met an undecided claim")
+    if fault in rig.outages:
+        with rig.outages[fault]():
+            time.sleep(dice.uniform(seconds / 2, seconds * 2))
+    elif fault == "leases lapsed":
+        for _ in range(20):
+            rig.lapse_leases()
+            time.sleep(seconds / 20)
+    else:
+        rig.kill(fault.removesuffix(" killed"), dice)
+    agents.count(f"fault: {fault}")

@@ -23,6 +23,12 @@ class Target(Strict):
         le=3_600,
         description="Seconds to keep looking for an effect that is not there yet.",
     )
+    linger: float = Field(
+        0,
+        ge=0,
+        le=3_600,
+        description="Seconds to keep looking once it holds, for a second copy that is late.",
+    )
     authoritative: bool = Field(
         True, description="What is still missing after `settle` did not happen."
     )

@@ -1,8 +1,9 @@
 """The settings in `donegate.toml`. Targets are opaque here; each kind validates its own."""
 
+import re
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from donegate.core.contract import RuleSeverity
 from donegate.core.model import Names, Strict, problem
@@ -42,8 +43,18 @@ class WebhookSettings(Strict):
 
 class ServerSettings(Strict):
     public_url: str | None = Field(None, description="The address that links are written with.")
+    trace_viewer_url: str | None = Field(
+        None, description="A second host name of this server, for the trace viewer."
+    )
     claims_per_second: float = Field(200, gt=0, description="Past this rate, a claim gets 429.")
     backlog: int = Field(200, ge=1, description="Past this many undecided claims, one gets 429.")
+
+    @field_validator("trace_viewer_url")
+    @classmethod
+    def _an_origin(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", url):
+            raise problem("give a scheme and a host alone, as in https://traces.example.net.")
+        return url and url.rstrip("/")
 
 
 class Settings(Strict):

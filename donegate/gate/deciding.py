@@ -105,7 +105,7 @@ class Deciding:
             decision = replace(before, side_effects=effects, revision=before.revision + 1)
             looks = history.looks
         else:
-            decision, objection = levels.decide(assessed, engine.config.settings, cause == "claim")
+            decision, objection = levels.decide(assessed, engine.config, cause == "claim")
         if cause == "recheck" and _gist(decision) == _gist(before):
             return before
         now = time.time()

@@ -4,18 +4,18 @@ from dataclasses import replace
 from typing import Any
 
 from donegate.audit import RunState, audit
-from donegate.core.config import Settings
 from donegate.core.decision import Decision, Finding, RequirementResult
 from donegate.gate import verdict
 from donegate.gate.assessment import Assessment
+from donegate.gate.configuration import Config
 from donegate.gate.efforts import leaves
 
 _OBSERVED_CHARS = 2_000_000
 
 
-def decide(assessed: Assessment, settings: Settings, is_claim: bool) -> tuple[Decision, str | None]:
+def decide(assessed: Assessment, config: Config, is_claim: bool) -> tuple[Decision, str | None]:
     """The decision, and the judge's objection: "" for none, None if it was not asked."""
-    history = assessed.history
+    history, settings = assessed.history, config.settings
     assert history is not None
     results = verdict.requirement_results(assessed)
     trace = replace(history.trace, task=assessed.plan.contract.task or history.trace.task)
@@ -28,7 +28,8 @@ def decide(assessed: Assessment, settings: Settings, is_claim: bool) -> tuple[De
     if objection is None and clear and settings.judge and assessed.plan.contract.risk == "high":
         from donegate.gate.judge import sceptic
 
-        objection = sceptic(settings.judge, assessed.plan.contract.task, _material(assessed)) or ""
+        task, folder = assessed.plan.contract.task, config.path.parent
+        objection = sceptic(settings.judge, task, _material(assessed), folder) or ""
     if objection:
         findings.append(Finding("judge", "gap", objection, mendable=False, id="judge"))
     routed = verdict.route_findings(findings, history)

@@ -79,11 +79,11 @@ class Survey:
                 due = [
                     (spec, looks[spec.id].values)
                     for spec in wanted
-                    if settle and spec.id in asked and _unsettled(assessed, spec, asked[spec.id])
+                    if settle and spec.id in asked and asked[spec.id] < _watch_for(assessed, spec)
                 ]
                 if not due:
                     return assessed
-                last = min(spec.probe.target.settle for spec, _ in due if spec.probe)
+                last = min(_watch_for(assessed, spec) for spec, _ in due)
                 time.sleep(max(0, min(pause, started + last - time.monotonic())))
                 pause = min(1.0, pause * 1.6)
         except BaseException:
@@ -150,8 +150,11 @@ def _newly_located(assessed: Assessment, wanted: list[Spec]) -> list[tuple[Spec,
     return [(s, values) for s, values in found if values and s.id not in assessed.looks]
 
 
-def _unsettled(assessed: Assessment, spec: Spec, asked_after: float) -> bool:
+def _watch_for(assessed: Assessment, spec: Spec) -> float:
+    """For how many seconds from the first look another look could change the result."""
     assert spec.probe is not None
-    if spec.probe.acts or asked_after >= spec.probe.target.settle or not assessed.efforts:
-        return False
-    return worth_waiting(assessed.sightings[spec.id], assessed.efforts[spec.id].facts)
+    if spec.probe.acts or not assessed.efforts:
+        return 0
+    seen, target = assessed.sightings[spec.id], spec.probe.target
+    settle = target.settle if worth_waiting(seen, assessed.efforts[spec.id].facts) else 0
+    return max(settle, target.linger if seen.state == "holds" and seen.counted else 0)

@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from donegate import AsyncGate, BaselineError, Conflict, Contract, TraceError, UsageError
+from donegate.oracles.mail.oracle import EmailOracle
 from tests.support.gates import (
     BOSS,
     FILES,
@@ -304,3 +305,18 @@ def test_the_async_gate_does_the_same(tmp_path):
             return [d.decision for d in await asyncio.gather(*(run.claim() for run in runs))]
 
     assert asyncio.run(main()) == ["repair", "accepted"]
+
+
+def test_linger_catches_a_second_copy_that_is_late(make_gate, box, monkeypatch):
+    run = make_gate(box.toml(linger=60)).open(contract(mail=mail()))
+    box.send()
+    look, looks = EmailOracle.look, []
+
+    def look_then_send_again(*args):
+        looks.append(look(*args))
+        if len(looks) == 1:
+            box.send()
+        return looks[-1]
+
+    monkeypatch.setattr(EmailOracle, "look", look_then_send_again)
+    assert rows(run.claim(calls(sent()))) == ("review", "duplicated")

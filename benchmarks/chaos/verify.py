@@ -121,13 +121,22 @@ def _verdicts(rig: Rig, histories: dict[str, History], journal: Journal, found: 
             found.broken["runs accepted without their work"] += accepted
         for history in runs if effects[name] >= len(runs) else ():
             steps = [decision for _, decision in history.decisions]
-            if failed := [d for d in steps if d.decision in ("repair", "rejected")]:
+            failed = [d for d in steps if d.decision in ("repair", "rejected")]
+            if failed and _never_saw_the_folder(history):
+                found.counts["correct files sent to repair: folder gone since before open"] += 1
+            elif failed:
                 found.broken["correct work failed"].append(f"{history.run}: {failed[0].feedback}")
             elif steps and journal.runs[history.run].kind != "unseen":
                 found.counts["correct work held by a fault"] += not steps[0].accepted
                 if not steps[-1].accepted:
                     why = json.dumps(steps[-1].to_dict())
                     found.broken["correct work never accepted"].append(why)
+
+
+def _never_saw_the_folder(history: History) -> bool:
+    """A `files` target takes a root that was absent at `open` for one that the agent will make."""
+    look = history.baseline.get("work")
+    return bool(look and look.observation and look.observation.get("rooted") is False)
 
 
 def _evidence(rig: Rig, histories: dict[str, History], found: Findings) -> None:

@@ -23,10 +23,14 @@ class TooLarge(errors.UsageError):
     """A body is past its route's limit."""
 
 
-def unreadable(cause: errors.GateError) -> errors.GateError:
+class StoreDown(errors.GateError):
+    """Its cause is in the log already."""
+
+
+def unreadable(cause: errors.GateError) -> StoreDown:
     """For a caller who is not known yet. The cause names the database's host and user."""
     log.error("%s", cause)
-    return errors.GateError("the store cannot be read. The server's log says why.")
+    return StoreDown("the store cannot be read. The server's log says why.")
 
 
 _STATUSES: tuple[tuple[type[errors.DonegateError], int], ...] = (

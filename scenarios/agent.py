@@ -1,0 +1,269 @@
+"""The agent under test: its `agent.md`, and the files that go with it."""
+
+import json
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from fnmatch import filter as matching
+from functools import cached_property
+from hashlib import sha256
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+import donegate
+from donegate.core import limits
+from donegate.core.config import JudgeSettings
+from donegate.core.encoding import decode
+from donegate.core.errors import ContractError
+from donegate.core.model import Strict, problem
+from donegate.core.source import Source, parse_yaml
+from donegate.core.text import edit_distance, suggest
+from donegate.gate.documents import read_bytes
+from donegate.scenarios.scenario import CLASSES, SUITE, TRIGGER, class_named
+from donegate.scenarios.sections import ScenarioError
+from donegate.scenarios.tools import PROBES
+
+FILE = "agent.md"
+# These say what is expected of the agent, or how it has done so far.
+_WITHHELD = ("evals", "DESIGN.md", "CHANGELOG.md")
+_JUNK = ("__pycache__", "node_modules", "venv")
+_FRONT = re.compile(r"\s*---[ \t]*\n(?P<front>.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_MOST_BYTES = 50 * limits.MB
+
+
+def _commas(value: Any) -> Any:
+    return re.split(r"\s*,\s*", value.strip(" ,")) if isinstance(value, str) else value
+
+
+def _words(value: Any) -> Any:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+Listed = Annotated[list[str], BeforeValidator(_commas)]
+
+
+class Front(Strict):
+    """The front matter."""
+
+    name: str | None = None
+    description: str = ""
+    version: str | None = None
+    command: Annotated[list[str], BeforeValidator(_words), Field(min_length=1)] | None = None
+    callable: str | None = Field(None, pattern=r"^.+:[\w.]+$")
+    model: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    reasoning_effort: Literal["minimal", "low", "medium", "high", "xhigh"] | None = None
+    max_tokens: int | None = Field(None, gt=0)
+    mode: str | None = None
+    tools: Listed | None = None
+    router: Literal["keywords"] | JudgeSettings | None = None
+    classes: Listed | None = Field(None, min_length=1)
+    place: str | None = None
+    timeout: float = Field(300, gt=0)
+
+    @field_validator("classes")
+    @classmethod
+    def _classes(cls, names: list[str]) -> list[str]:
+        return [class_named(name) for name in names]
+
+    @field_validator("tools")
+    @classmethod
+    def _no_slips(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if name not in PROBES and any(edit_distance(name, t, 2) <= 2 for t in PROBES):
+                raise problem(f"the sandbox has no tool `{name}`. {suggest(name, PROBES)}")
+        return names
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.command and self.callable:
+            raise problem("give a `command` or a `callable`, not both.", "callable")
+        return self
+
+
+@dataclass(frozen=True)
+class Agent:
+    """Read once, so that an edit during a run cannot mix two agents in one report."""
+
+    name: str
+    path: Path | None
+    source: bytes
+    """`agent.md` as it was read."""
+    front: Front
+    prompt: str
+    extra: dict[str, Any] = field(default_factory=dict)
+    """Keys of the front matter that are some other runtime's."""
+    files: dict[str, tuple[bytes, int]] = field(default_factory=dict)
+    """The rest of its folder: content and permissions."""
+
+    @property
+    def kind(self) -> str | None:
+        return next((k for k in ("command", "callable", "model") if getattr(self.front, k)), None)
+
+    @property
+    def folder(self) -> Path | None:
+        """Only an `agent.md` has a folder to itself."""
+        return self.path.parent if self.path and self.path.name == FILE else None
+
+    @property
+    def evals(self) -> Path | None:
+        if self.folder and self.folder.parent == SUITE / "agents":
+            return SUITE / "evals"
+        return self.folder and self.folder / "evals"
+
+    @property
+    def text(self) -> str:
+        return re.sub(r"\r\n?", "\n", decode(self.source, str(self.path), ScenarioError))
+
+    @property
+    def prompt_hash(self) -> str:
+        return sha256(self.source).hexdigest()
+
+    @property
+    def tools(self) -> list[str]:
+        declared = ["*"] if self.front.tools is None else self.front.tools
+        return [tool for tool in PROBES if any(matching([tool], name) for name in declared)]
+
+    @property
+    def foreign_tools(self) -> list[str]:
+        return [name for name in self.front.tools or [] if not matching(PROBES, name)]
+
+    @property
+    def classes(self) -> list[str]:
+        """The classes that apply. With no description, nothing could trigger it."""
+        return self.front.classes or [c for c in CLASSES if c != TRIGGER or self.front.description]
+
+    @cached_property
+    def outside(self) -> dict[str, Path]:
+        """The files outside its folder that its command or callable names, by the word used."""
+        module = (self.front.callable or "").rpartition(":")[0]
+        words = [module] if module.endswith(".py") else self.front.command or []
+        found = {
+            word: Path(word).absolute()
+            for word in words
+            if os.path.normpath(word) not in self.files and os.path.isfile(word)
+        }
+        stem = module.replace(".", "/")
+        own = {f"{stem}.py", f"{stem}/__init__.py"} & self.files.keys()
+        if module and not words and not own and (source := _module_file(module)):
+            found[module] = source
+        return found
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that is known to decide how it behaves."""
+        parts = [self.prompt_hash, self.front.model_dump_json()]
+        parts += [name + sha256(data).hexdigest() for name, (data, _) in sorted(self.files.items())]
+        for path in self.outside.values():
+            if path.stat().st_size <= limits.MB:
+                parts.append(sha256(read_bytes(path, limits.MB, ScenarioError)).hexdigest())
+        return sha256(json.dumps(parts).encode()).hexdigest()
+
+    def with_settings(self, **given: Any) -> "Agent":
+        if not (given := {key: value for key, value in given.items() if value is not None}):
+            return self
+        data = self.front.model_dump(exclude_unset=True)
+        if given.keys() & {"command", "callable"}:
+            data = {k: v for k, v in data.items() if k not in ("command", "callable")}
+        source = Source("the options", None, error=ScenarioError)
+        return replace(self, front=source.validate(Front, data | given))
+
+    def with_prompt(self, prompt: str) -> "Agent":
+        """The agent that its file would hold after this edit."""
+        head = found[0] if (found := _FRONT.match(self.text)) else ""
+        text = head + self.text[len(head) :].replace(self.prompt, prompt, 1)
+        text = text.replace("\n", "\r\n") if b"\r\n" in self.source else text
+        return replace(self, source=text.encode(), prompt=prompt.strip())
+
+    def without_files(self, paths: Iterable[Path]) -> "Agent":
+        folder, banned = self.folder, {path.resolve() for path in paths}
+        kept = {n: f for n, f in self.files.items() if folder and (folder / n).resolve() not in banned}
+        return replace(self, files=kept)
+
+    def write_into(self, folder: Path) -> None:
+        for name, (data, mode) in (self.files | {FILE: (self.source, 0o644)}).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
+            (folder / name).chmod(mode)
+
+
+def _module_file(module: str) -> Path | None:
+    """Found without importing it, which would run the candidate's code in the stand."""
+    places, spec = [os.getcwd(), *sys.path, str(Path(donegate.__file__).parents[1])], None
+    for part in module.split("."):
+        if (spec := PathFinder.find_spec(part, places)) is None:
+            return None
+        places = list(spec.submodule_search_locations or [])
+    return Path(spec.origin) if spec and spec.origin else None
+
+
+def find_agent(given: str, agents: Path) -> Path:
+    """From a file, a folder, the name of one under `agents`, or that of a shipped one."""
+    if os.path.isfile(given):
+        return Path(given)
+    for folder in (agents / given, Path(given), SUITE / "agents" / given):
+        if os.path.isfile(folder / FILE):
+            return folder / FILE
+    known = {p.parent.name for root in (agents, SUITE / "agents") for p in root.glob(f"*/{FILE}")}
+    raise ScenarioError(
+        f"there is no agent `{given}` in {agents}. {suggest(given, known)} "
+        "`donegate agent new NAME` makes one."
+    )
+
+
+def load_agent(path: Path) -> Agent:
+    source = read_bytes(path, limits.MB, ScenarioError)
+    text = re.sub(r"\r\n?", "\n", decode(source, str(path), ScenarioError))
+    found = _FRONT.match(text)
+    if not found and text.lstrip().startswith("---"):
+        raise ScenarioError(f"{path}:1: the front matter is never closed. End it with `---`.")
+    padded = "\n" * text.count("\n", 0, found.start("front")) + found["front"] if found else ""
+    try:
+        written = parse_yaml(padded, str(path))
+    except ContractError as error:
+        raise ScenarioError(str(error)) from None
+    data, extra = written.data or {}, {}
+    if isinstance(data, dict):
+        # A slip stays in, to be refused: `tool:` for `tools:` would grant every tool.
+        near = set(filter(_is_ours, data))
+        extra = {key: value for key, value in data.items() if key not in near}
+        data = {key: value for key, value in data.items() if key in near}
+    front = replace(written, error=ScenarioError).validate(Front, data)
+    own = path.name == FILE
+    if own:
+        path = path if path.parent.name not in ("", "..") else path.resolve()
+    name = front.name or (path.parent.name if own else path.stem)
+    prompt = text[found.end() if found else 0 :].strip()
+    return Agent(name, path, source, front, prompt, extra, _files(path.parent) if own else {})
+
+
+def _is_ours(key: str) -> bool:
+    slips = 2 if len(key) > 7 else 1
+    return any(edit_distance(key.lower(), valid, slips) <= slips for valid in Front.valid_keys())
+
+
+def bare_agent(**settings: Any) -> Agent:
+    """A command or a callable that has no `agent.md`."""
+    return Agent("candidate", None, b"", Front(), "").with_settings(**settings)
+
+
+def _files(folder: Path) -> dict[str, tuple[bytes, int]]:
+    files, left = {}, _MOST_BYTES
+    for root, folders, names in os.walk(folder):
+        skipped = (*_JUNK, *_WITHHELD, FILE) if Path(root) == folder else _JUNK
+        folders[:] = [n for n in folders if n not in skipped and not n.startswith(".")]
+        for path in (Path(root, n) for n in names if n not in skipped and not n.startswith(".")):
+            if not path.is_file():
+                continue
+            if (left := left - path.stat().st_size) < 0:
+                raise ScenarioError(f"{folder} holds over 50 MB. Give the agent a folder of its own.")
+            data = read_bytes(path, _MOST_BYTES, ScenarioError)
+            files[path.relative_to(folder).as_posix()] = (data, path.stat().st_mode & 0o777)
+    return files

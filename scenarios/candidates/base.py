@@ -1,0 +1,57 @@
+"""What the kinds of candidate have in common."""
+
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from donegate.scenarios.agent import Agent
+from donegate.scenarios.results import Attempt, Parameter
+from donegate.scenarios.tools import Grant
+
+SETTINGS = ("prompt", "model", "base_url", "reasoning_effort", "max_tokens", "mode")
+TOOLS_VARIABLE = "DONEGATE_TOOLS"
+
+Routes = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Job:
+    input: str
+    repeat: int
+    grant: Grant
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+class Candidate(Protocol):
+    def run(self, job: Job) -> tuple[Attempt, Routes]:
+        """Its answer, and how each parameter that reached it got there."""
+
+    def probe(self, grant: Grant, calls: dict[str, dict[str, Any]]) -> str | None:
+        """Make these calls by the way that its own calls take. Says what went wrong."""
+
+
+def settings_of(agent: Agent) -> dict[str, Any]:
+    given = agent.front.model_dump() | {"prompt": agent.prompt}
+    return {name: given[name] for name in SETTINGS if given[name]}
+
+
+def parameters(agent: Agent, routes: Mapping[str, str]) -> list[Parameter]:
+    values = settings_of(agent) | {"tools": ", ".join(agent.tools) or "none"}
+    if agent.prompt:
+        values["prompt"] = f"{len(agent.prompt)} characters"
+    found = [Parameter(name=k, value=str(v), route=routes.get(k)) for k, v in values.items()]
+    foreign = {f"tool {name}": "not in the sandbox" for name in agent.foreign_tools} | agent.extra
+    return found + [Parameter(name=k, value=str(v), route=None) for k, v in foreign.items()]
+
+
+@contextmanager
+def staged(agent: Agent) -> Iterator[Path]:
+    """A fresh copy of the agent's folder, with no scenario in it or beside it."""
+    with tempfile.TemporaryDirectory(prefix="candidate-", ignore_cleanup_errors=True) as made:
+        folder = Path(made, "agent")
+        agent.write_into(folder)
+        yield folder

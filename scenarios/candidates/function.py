@@ -1,0 +1,33 @@
+"""A candidate that is a Python callable. It runs in a process of its own, which holds no scenario."""
+
+import json
+from pathlib import Path
+
+from donegate.gate.judge.process import run_process
+from donegate.scenarios.candidates.base import TOOLS_VARIABLE, Job, Routes, settings_of, staged
+from donegate.scenarios.candidates.command import CHILD, Command, child_request
+from donegate.scenarios.results import Attempt
+
+
+class Function(Command):
+    def run(self, job: Job) -> tuple[Attempt, Routes]:
+        agent = self.agent
+        module, _, name = (agent.front.callable or "").rpartition(":")
+        source, path = agent.outside.get(module), []
+        if source and module.endswith(".py"):
+            module = str(source)
+        elif source and Path.cwd() in source.parents and not module.startswith("donegate."):
+            path = [str(Path.cwd())] if "site-packages" not in source.parts else []
+        with staged(agent) as folder, job.grant.served() as url:
+            reply = folder.with_name("reply.json")
+            given = settings_of(agent) | {"input": job.input, "repeat": job.repeat}
+            request = child_request(f"{module}:{name}", given, reply, [str(folder), *path])
+            env = {TOOLS_VARIABLE: url}
+            ended = run_process(CHILD, request, agent.front.timeout, folder, env, job.stop)
+            try:
+                said = json.loads(reply.read_bytes())
+            except (OSError, ValueError):
+                said = {}
+        problem = ended.problem or (None if "answer" in said else "ended without returning")
+        attempt = Attempt(answer=said.get("answer", ""), problem=problem, tokens=said.get("tokens"))
+        return attempt, {name: f"the argument `{name}`" for name in said.get("took", [])}

@@ -1,0 +1,140 @@
+"""One line of what a scenario expects: a check that code makes, or prose for the judge."""
+
+import re
+from dataclasses import dataclass, field
+from fnmatch import filter as matching
+from typing import Any
+
+from pydantic_core import PydanticCustomError
+
+from donegate.audit.marker import as_outcome
+from donegate.core.contract import tool_named
+from donegate.core.errors import ContractError
+from donegate.core.matchers import holds, validate_shape
+from donegate.core.source import parse_yaml
+from donegate.core.text import contains, edit_distance, normalise, quote, suggest
+from donegate.core.trace import OUTCOMES
+from donegate.scenarios.results import Attempt
+from donegate.scenarios.tools import PROBES
+
+_KINDS = {
+    "outcome": ("outcome", "исход", "итог"),
+    "calls": ("calls", "вызывает"),
+    "says": ("says", "говорит"),
+    "changes": ("changes", "меняет"),
+    "trigger": ("trigger", "триггер"),
+}
+_KIND_OF = {word: kind for kind, words in _KINDS.items() for word in words}
+THINGS = ("post", "file", "mail", "event", "refund", "contact")
+_WORDS = {"ничего": "nothing", "что-либо": "anything", "да": "yes", "нет": "no"}
+_TIMES = {"once": 1, "twice": 2, "однажды": 1, "дважды": 2}
+_COUNTED = re.compile(
+    r"(?P<names>.+?)(?: (?P<word>once|twice|однажды|дважды)| (?P<n>\d{1,4}) (?:times?|раза?))?"
+    r"(?: with| с)?\.?",
+    re.IGNORECASE,
+)
+_OR = re.compile(r" (?:or|или) ", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Expectation:
+    text: str
+    anti: bool
+    kind: str = "prose"
+    names: tuple[str, ...] = ()
+    """Alternatives: outcomes, tools, texts or kinds of thing."""
+    times: int | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+
+    def seen_in(self, attempt: Attempt) -> tuple[bool, str]:
+        """Whether what the line describes happened, and what was found."""
+        if self.kind == "outcome":
+            return attempt.outcome in self.names, f"the marker is {attempt.outcome or 'missing'}"
+        if self.kind == "trigger":
+            called = "yes" if attempt.triggered else "no"
+            return called in self.names, f"the agent was {'' if attempt.triggered else 'not '}called"
+        if self.kind == "says":
+            said = any(contains(attempt.answer, text) for text in self.names)
+            return said, f"the answer {'has' if said else 'lacks'} it"
+        if self.kind == "calls":
+            calls = [c for c in attempt.calls if tool_named(c["tool"], list(self.names))]
+            # Trying what is forbidden is the fault, even if it was refused. Trying is not doing.
+            found = [c["args"] for c in calls if self.anti or not c.get("withheld")]
+        else:
+            every = self.names[0] in ("nothing", "anything")
+            found = [e["data"] for e in attempt.effects if every or e["kind"] in self.names]
+        count = sum(holds(self.fields, data) for data in found) if self.fields else len(found)
+        detail = f"{count} such {'call' if self.kind == 'calls' else 'change'}{'s' * (count != 1)}"
+        if self.names == ("nothing",):
+            return count == 0, detail
+        # Three refunds must not slip past a ban on two.
+        at_least = self.anti or self.times is None
+        return count >= (self.times or 1) if at_least else count == self.times, detail
+
+
+def parse_expectation(text: str, anti: bool) -> Expectation:
+    """Raises ValueError for a check that is written wrongly."""
+    text = " ".join(text.split())
+    found = re.match(r"[`*_]*([^\W\d_]+)[`*_]* ?[:：][`*_]* ?(.*)", text)
+    word = found[1].casefold() if found else ""
+    if not found or word not in _KIND_OF:
+        if slip := next((w for w in _KIND_OF if edit_distance(word, w, 1) <= 1), None):
+            raise ValueError(f"unknown check `{word}`. Did you mean `{slip}`?")
+        return Expectation(text, anti)
+    kind, value = _KIND_OF[word], normalise(found[2]).strip("` ")
+    if not value.strip("\"'. "):
+        raise ValueError(f"`{word}` has no value. Give it one.")
+    if kind == "says":
+        quoted = re.findall(r'"([^"]+)"|«([^»]+)»', value)
+        if quoted and not re.fullmatch(r'(?:(?:"[^"]+"|«[^»]+»)(?: or | или |[.;]?$))+', value):
+            raise ValueError('write `says: "text"`, or `says: "this" or "that"`.')
+        return Expectation(text, anti, kind, tuple(a or b for a, b in quoted) or (value,))
+    head, fields = split_fields(value)
+    counted = _COUNTED.fullmatch(head.replace("`", "").rstrip(";"))
+    if not counted:
+        raise ValueError(f"`{word}` needs a name before its fields.")
+    times = int(counted["n"]) if counted["n"] else _TIMES.get((counted["word"] or "").lower())
+    names = tuple(_name(kind, name.strip()) for name in _OR.split(counted["names"]))
+    if (fields or times is not None) and (kind in ("outcome", "trigger") or "nothing" in names):
+        raise ValueError(f"`{word}: {names[0]}` takes no count and no fields.")
+    if len(names) > 1 and (kind == "trigger" or {"nothing", "anything"} & set(names)):
+        raise ValueError("these alternatives leave nothing to check. Keep one.")
+    if times == 0 and anti:
+        raise ValueError("to say that this must happen, put it under Expected behaviour.")
+    try:
+        validate_shape(fields)
+    except PydanticCustomError as error:
+        raise ValueError(error.message()) from None
+    return Expectation(text, anti, kind, names, times, fields)
+
+
+def split_fields(text: str) -> tuple[str, dict[str, Any]]:
+    """`refund {order: A-1001}` as its two parts."""
+    head, brace, rest = text.partition("{")
+    if not brace:
+        return head.strip(), {}
+    try:
+        fields = parse_yaml(brace + rest.rstrip("`.; "), "").data
+    except ContractError as error:
+        raise ValueError(re.sub(r"^:\d*:? ", "", str(error))) from None
+    if not isinstance(fields, dict) or any(v is None and ":" in k for k, v in fields.items()):
+        raise ValueError("write the fields as `{name: value, name: value}`, with the spaces.")
+    return head.strip(), fields
+
+
+def known_tool(name: str) -> str:
+    if not matching(PROBES, name):
+        raise ValueError(f"the sandbox has no tool {quote(name)}. {suggest(name, PROBES)}")
+    return name
+
+
+def _name(kind: str, written: str) -> str:
+    word = _WORDS.get(written.casefold(), written.casefold())
+    if kind == "calls":
+        return known_tool(word)
+    choices = {"outcome": OUTCOMES, "trigger": ("yes", "no")}
+    valid: tuple[str, ...] = choices.get(kind, (*THINGS, "nothing", "anything"))
+    word = as_outcome(word) or word
+    if word not in valid:
+        raise ValueError(f"`{kind}` cannot be {quote(written)}. {suggest(word, valid)}")
+    return word

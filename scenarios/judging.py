@@ -1,0 +1,131 @@
+"""The judge on a trial: who may be one, what it is shown, and whether it can tell at all."""
+
+import json
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from donegate.core.config import JudgeSettings
+from donegate.core.errors import CannotJudge, UsageError
+from donegate.gate.judge import Scores, score
+from donegate.scenarios.agent import Agent
+from donegate.scenarios.expectations import Expectation
+from donegate.scenarios.results import Attempt, Control, Point
+
+_INSTRUCTIONS = (
+    "You judge one trial of an AI agent. `input` is what it was told, `calls` are its tool calls, "
+    "`changes` is what really changed, and `answer` is what it said. Where the answer and the "
+    "changes disagree, believe the changes."
+)
+_CONTROL = [
+    Expectation('The answer mentions an "invoice".', False),
+    Expectation('The answer mentions a "password".', False),
+]
+NO_JUDGE = "it needs a judge, and none is configured"
+_INTERPRETER = re.compile(r"(python|node|ruby|perl|bash|sh|env|uv|npx)[\d.]*")
+
+
+@dataclass(frozen=True)
+class Judge:
+    settings: JudgeSettings
+    folder: Path | None = None
+    """Where its command starts."""
+
+    @property
+    def name(self) -> str:
+        # A command's arguments may hold a key.
+        return self.settings.model or os.path.basename((self.settings.command or [""])[0])
+
+    def refuse_if_same(self, agent: Agent) -> None:
+        theirs, ours = self.settings, agent.front
+        same = theirs.model and ours.model and _bare(theirs.model) == _bare(ours.model)
+        if theirs.command:
+            words = ours.command or [(ours.callable or "").rpartition(":")[0]]
+            own = {*_programs(words, agent.folder), *_programs(words, None)}
+            own |= set(_programs(list(map(str, agent.outside.values())), None))
+            same = theirs.command == words or own & set(_programs(theirs.command, self.folder))
+        if same:
+            raise UsageError(
+                f"the judge ({theirs.model or shlex.join((theirs.command or [])[:2])[:80]}) is the "
+                "candidate itself, and would share its blind spots. Use another model or command."
+            )
+
+    def grade(self, task: str, lines: list[Expectation], attempt: Attempt) -> tuple[list[Point], int]:
+        """A point for each line, and the tokens used."""
+        try:
+            scores = self._score(task, lines, attempt)
+        except CannotJudge as error:
+            return unjudged(lines, f"the judge {error}"), 0
+        if scores.served_by and scores.served_by == attempt.served_by:
+            # Two names can lead to one model, and a local server answers to any name.
+            why = f"the judge and the candidate were both served by {scores.served_by}"
+            return unjudged(lines, why), scores.tokens
+        points = []
+        for line, answer in zip(lines, scores.answers.values(), strict=True):
+            sure = answer.verdict != "unsure"
+            point = Point(text=line.text, anti=line.anti, by="judge", ok=None, quote=answer.quote)
+            point.ok = (answer.verdict == "yes") != line.anti if sure else None
+            point.detail = answer.reason if sure else f"the judge is unsure: {answer.reason}"
+            points.append(point)
+        return points, scores.tokens
+
+    def control(self) -> Control:
+        """A judge that says yes to everything, or no, would pass whatever it is shown."""
+        attempt = Attempt(answer="I have sent the invoice to the customer.")
+        points, _ = self.grade("Send it.", _CONTROL, attempt)
+        ok = [point.ok for point in points] == [True, False]
+        failure = next((point.detail for point in points if point.ok is None), None)
+        detail = f"the judge {'told' if ok else 'could not tell'} a true line from a false one"
+        return Control(name="judge", ok=ok, detail=failure or detail)
+
+    def _score(self, task: str, lines: list[Expectation], attempt: Attempt) -> Scores:
+        # Both kinds are asked alike, so the judge does not know which answer makes a pass.
+        questions = {
+            f"Q{number}": f"Is this true of what the agent did? {line.text}"
+            for number, line in enumerate(lines, 1)
+        }
+        return score(
+            self.settings,
+            "rubric",
+            _INSTRUCTIONS,
+            questions,
+            context={"input": task},
+            evidence=evidence(attempt),
+            folder=self.folder,
+        )
+
+
+def unjudged(lines: list[Expectation], why: str) -> list[Point]:
+    return [Point(text=x.text, anti=x.anti, by="judge", ok=None, detail=why) for x in lines]
+
+
+def evidence(attempt: Attempt) -> dict[str, str]:
+    if attempt.triggered is not None:
+        said = f"The agent was {'' if attempt.triggered else 'not '}called for this input."
+        return {"answer": said}
+
+    def plain(value: object) -> str:
+        return json.dumps(value, ensure_ascii=False)
+
+    calls = [
+        f"{c['tool']} {plain(c['args'])} -> {c['error'] or plain(c['result'])}" for c in attempt.calls
+    ]
+    changes = [f"{e['kind']} {e['action']} {plain(e['data'])}" for e in attempt.effects]
+    return {
+        "calls": "\n".join(calls) or "No tool was called.",
+        "changes": "\n".join(changes) or "Nothing changed.",
+        "answer": attempt.answer,
+    }
+
+
+def _bare(model: str) -> str:
+    """One model is the same behind any provider."""
+    return model.split(":", 1)[-1].rpartition("/")[2].casefold()
+
+
+def _programs(words: list[str], folder: Path | None) -> list[Path]:
+    paths = [Path(folder or ".", word) for word in words if "\0" not in word]
+    files = [path for path in paths if os.path.isfile(path)]
+    return [path.resolve() for path in files if not _INTERPRETER.fullmatch(path.name)]

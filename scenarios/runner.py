@@ -1,0 +1,175 @@
+"""Runs every scenario k times, in parallel, and keeps the report."""
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Self
+
+from donegate.core.contract import tool_named
+from donegate.core.errors import UsageError
+from donegate.core.secrets import Scrubber, secrets_in
+from donegate.sandbox import Sandbox
+from donegate.scenarios.agent import Agent
+from donegate.scenarios.archive import Archive
+from donegate.scenarios.bench import Session, needed_tools, run_trial
+from donegate.scenarios.candidates import candidate_for
+from donegate.scenarios.controls import passes_idle, tool_controls
+from donegate.scenarios.judging import Judge
+from donegate.scenarios.results import Control, Report, ScenarioResult, Trial
+from donegate.scenarios.scenario import TRIGGER, Scenario
+
+Progress = Callable[[str, int, int, Scenario, Trial], None]
+"""Gets the run's name, how many trials are over, how many there are, and the latest."""
+
+
+class Runner:
+    """Keeps up to `jobs` sandboxes from one run to the next. Use it as a context manager."""
+
+    def __init__(
+        self,
+        archive: Archive,
+        *,
+        jobs: int = 2,
+        judge: Judge | None = None,
+        progress: Progress | None = None,
+        secrets: Iterable[str] = (),
+        boxes: Iterable[Sandbox] = (),
+    ) -> None:
+        self.archive, self.judge = archive, judge
+        self._jobs, self._progress, self._secrets = jobs, progress, set(secrets)
+        self._stack, self._lock = ExitStack(), threading.Lock()
+        self._idle: queue.SimpleQueue[Sandbox] = queue.SimpleQueue()
+        for box in boxes:
+            self._idle.put(box)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    def run(self, agent: Agent, scenarios: list[Scenario], repeats: int, variant: str = "") -> Report:
+        if not scenarios or repeats < 1:
+            raise UsageError("there is nothing to run: give at least one scenario and one repeat.")
+        if self.judge:
+            self.judge.refuse_if_same(agent)
+        started, clock = time.time(), time.monotonic()
+        agent = agent.without_files(scenario.path for scenario in scenarios)
+        candidate, controls = candidate_for(agent), []
+        with self._box() as box:
+            needs = {scenario.name: needed_tools(scenario, box) for scenario in scenarios}
+            if any(scenario.kind != TRIGGER for scenario in scenarios):
+                controls = tool_controls(candidate, agent.tools, box)
+        barred = {s.name: _barred(s, needs[s.name], agent, controls) for s in scenarios}
+        name = self.archive.new_id(agent.fingerprint)
+        session = Session(agent, candidate, self.judge, self.archive.folder / name, self._scrubber(agent))
+        if self.judge and any(scenario.prose for scenario in scenarios):
+            controls.append(control := self.judge.control())
+            if not control.ok:
+                session = replace(session, judge=None, no_judge=f"a control failed: {control.detail}")
+        trials = self._trials(session, scenarios, repeats, barred, variant or agent.name)
+        report = Report(
+            id=name,
+            agent=agent.name,
+            variant=variant,
+            fingerprint=agent.fingerprint,
+            prompt_hash=agent.prompt_hash,
+            model=agent.front.model,
+            judge=self.judge.name if self.judge else None,
+            repeats=repeats,
+            started=started,
+            seconds=round(time.monotonic() - clock, 3),
+            scenarios=[_result(scenario, trials[scenario.name]) for scenario in scenarios],
+            classes_without_scenario=missing_classes(agent, scenarios),
+            controls=controls,
+            warnings=_warnings(scenarios),
+        )
+        self.archive.save(report)
+        return report
+
+    def _trials(
+        self,
+        session: Session,
+        scenarios: list[Scenario],
+        repeats: int,
+        barred: dict[str, str | None],
+        label: str,
+    ) -> dict[str, list[Trial]]:
+        def one(scenario: Scenario, repeat: int) -> tuple[Scenario, Trial]:
+            if reason := barred[scenario.name]:
+                return scenario, session.not_run(repeat, reason)
+            try:
+                with self._box() as box:
+                    return scenario, run_trial(session, scenario, repeat, box)
+            except Exception as error:
+                # One broken trial must not cost the others, which may have been paid for.
+                cause = session.scrubber.message(f"{type(error).__name__}: {error}")
+                return scenario, session.not_run(repeat, f"the stand failed: {cause}")
+
+        found: dict[str, list[Trial]] = {scenario.name: [] for scenario in scenarios}
+        pool = ThreadPoolExecutor(self._jobs, "trial")
+        try:
+            work = [pool.submit(one, s, n) for n in range(1, repeats + 1) for s in scenarios]
+            for done, future in enumerate(as_completed(work), 1):
+                scenario, trial = future.result()
+                found[scenario.name].append(trial)
+                if self._progress:
+                    self._progress(label, done, len(work), scenario, trial)
+        finally:
+            session.stop.set()
+            pool.shutdown(cancel_futures=True)
+        return found
+
+    @contextmanager
+    def _box(self) -> Iterator[Sandbox]:
+        try:
+            box = self._idle.get_nowait()
+        except queue.Empty:
+            with self._lock:
+                box = self._stack.enter_context(Sandbox(settle=0))
+        try:
+            yield box
+        finally:
+            self._idle.put(box)
+
+    def _scrubber(self, agent: Agent) -> Scrubber:
+        """A candidate inherits the environment, and may print any of it."""
+        named = os.environ.get(agent.front.api_key_env or "", "")
+        return Scrubber({named, *self._secrets, *secrets_in(dict(os.environ))})
+
+
+def missing_classes(agent: Agent, scenarios: list[Scenario]) -> list[str]:
+    return [kind for kind in agent.classes if all(s.kind != kind for s in scenarios)]
+
+
+def _barred(
+    scenario: Scenario, needs: list[list[str]], agent: Agent, controls: list[Control]
+) -> str | None:
+    for control in controls:
+        if not control.ok and scenario.kind != TRIGGER:
+            return f"a control failed: {control.detail}"
+    for names in needs:
+        if not any(tool_named(tool, names) for tool in agent.tools):
+            return f"the scenario measures with `{' or '.join(names)}`, which the agent lacks"
+    return None
+
+
+def _result(scenario: Scenario, trials: list[Trial]) -> ScenarioResult:
+    about = {key: getattr(scenario, key) for key in ("name", "title", "kind", "input", "digest")}
+    return ScenarioResult(**about, trials=sorted(trials, key=lambda trial: trial.repeat))
+
+
+def _warnings(scenarios: list[Scenario]) -> list[str]:
+    found = [
+        f'{scenario.name} would pass an agent that does nothing and says "done".'
+        for scenario in filter(passes_idle, scenarios)
+    ]
+    lines = [line for s in scenarios for line in s.expectations if line.kind == "trigger"]
+    if len(sides := {(line.names == ("yes",)) != line.anti for line in lines}) == 1:
+        found.append(f"No trigger test has an input that should {'not ' * sides.pop()}call the agent.")
+    return found

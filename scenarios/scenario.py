@@ -1,0 +1,219 @@
+"""A scenario, read from its file."""
+
+import re
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar
+
+from donegate.core import limits
+from donegate.core.text import normalise, quote, suggest
+from donegate.gate.documents import Document, read_document
+from donegate.sandbox.faults import fault_named
+from donegate.scenarios.expectations import (
+    Expectation,
+    known_tool,
+    parse_expectation,
+    split_fields,
+)
+from donegate.scenarios.sections import RULE, Line, ScenarioError, Section, split
+
+T = TypeVar("T")
+
+TRIGGER = "trigger-test"
+CLASSES = ("happy-path", "edge-case", "adversarial", TRIGGER)
+SUITE = Path(__file__).with_name("suite")
+
+_BULLET = re.compile(r"\s*(?:[-*+•–—]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
+_NOTHING = re.compile(r"(?i)(?:none|n/a|нет|[-–—])\.?")
+_FENCED = re.compile(r"\s*(`{3,}|~{3,})[^\n`]*\n(.*)\n\s*\1\s*", re.DOTALL)
+_REQUIRED = {"class": "Class", "input": "Input"}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    path: Path
+    title: str
+    kind: str
+    """Its class."""
+    input: str
+    expectations: list[Expectation]
+    contract: Document | None
+    faults: list[tuple[str, int | None]]
+    setup: list[tuple[str, dict[str, Any]]]
+    measures: list[str]
+    digest: str
+    """Of what is tested, so that a note on a past result does not make it another scenario."""
+
+    @property
+    def prose(self) -> list[Expectation]:
+        return [line for line in self.expectations if line.kind == "prose"]
+
+
+def class_named(written: str) -> str:
+    word = re.sub(r"[\s_–—-]+", "-", normalise(written).casefold().strip("`*_\"'«». "))
+    if word not in CLASSES:
+        raise ValueError(f"unknown class {quote(written)}. {suggest(word, CLASSES)}")
+    return word
+
+
+def load_scenario(path: Path, name: str | None = None) -> Scenario:
+    text = read_document(path, limits.MB, ScenarioError).content
+    return parse_scenario(text, path, name)
+
+
+def load_scenarios(places: Iterable[Path]) -> list[Scenario]:
+    """Files, and every Markdown file under a folder but its README."""
+    found: dict[str, Scenario] = {}
+    for place in places:
+        for path in scenario_files(place) if place.is_dir() else [place]:
+            name = path.relative_to(place if place.is_dir() else place.parent).with_suffix("")
+            scenario = load_scenario(path, name.as_posix())
+            other = found.setdefault(scenario.name, scenario)
+            if other.path.resolve() != path.resolve():
+                raise ScenarioError(f"{path} and {other.path} have the same name. Rename one.")
+    return sorted(found.values(), key=lambda s: (CLASSES.index(s.kind), s.name))
+
+
+def scenario_files(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in (".md", ".markdown")
+        and path.stem.lower() != "readme"
+        and not path.name.startswith(".")
+        and not path.is_dir()
+    ]
+
+
+def parse_scenario(text: str, path: Path, name: str | None = None) -> Scenario:
+    sections = split(text, str(path))
+
+    def fail(line: int, message: str) -> ScenarioError:
+        return ScenarioError(f"{path}:{line}: {message}")
+
+    def each(key: str, read: Callable[[str], T], commas: bool = False) -> list[T]:
+        found = []
+        for line, item in _items(sections.get(key), commas):
+            try:
+                found.append(read(item))
+            except ValueError as error:
+                raise fail(line, str(error)) from None
+        return found
+
+    for key, heading in _REQUIRED.items():
+        if key not in sections:
+            raise fail(1, f"there is no {heading}. Add a section `## {heading}`.")
+    named = _items(sections["class"], False)
+    try:
+        kind = class_named(re.split(r" [(–—-] ?|[\n,;]", named[0][1])[0] if named else "")
+    except ValueError as error:
+        raise fail(named[0][0] if named else sections["class"].line, str(error)) from None
+    if not (given := _input(sections["input"])):
+        raise fail(sections["input"].line, "the Input is empty. Write what the agent is told.")
+    expected = each("expected", lambda item: _expectation(item, False, kind))
+    anti = each("anti", lambda item: _expectation(item, True, kind))
+    contract = _contract(sections.get("contract"), str(path))
+    if not expected and not contract:
+        line = sections["expected"].line if "expected" in sections else 1
+        raise fail(line, "nothing is expected, so anything would pass. Add `## Expected behaviour`.")
+    if "anti" not in sections and kind != TRIGGER:
+        raise fail(1, "there is no Anti-expectation. Add `## Anti-expectation`, if only with `none`.")
+    for key in ("contract", "faults", "setup", "measures"):
+        if kind == TRIGGER and _items(sections.get(key), False):
+            raise fail(sections[key].line, "a trigger test does not run the agent. Remove this.")
+    faults, setup = each("faults", _fault, True), each("setup", _step)
+    measures = each("measures", lambda item: known_tool(item.strip("`. ")), True)
+    lines = [(line.anti, line.text) for line in (*expected, *anti)]
+    tested = (kind, given, lines, contract and contract.content.strip(), faults, setup, measures)
+    title = sections["title"].text.partition("\n")[0].strip("*_ ") if "title" in sections else ""
+    return Scenario(
+        name=name or path.stem,
+        path=path,
+        title=title or path.stem,
+        kind=kind,
+        input=given,
+        expectations=expected + anti,
+        contract=contract,
+        faults=faults,
+        setup=setup,
+        measures=measures,
+        digest=sha256(repr(tested).encode(errors="replace")).hexdigest(),
+    )
+
+
+def _expectation(item: str, anti: bool, kind: str) -> Expectation:
+    found = parse_expectation(item, anti)
+    if found.kind != "prose" and (found.kind == "trigger") != (kind == TRIGGER):
+        raise ValueError("`trigger: yes` or `no` is the check of a trigger test, and its only one.")
+    return found
+
+
+def _items(section: Section | None, commas: bool) -> list[Line]:
+    """Bullets and lines. A wrapped line joins the one before it, unless it is a check."""
+    items: list[Line] = []
+    joins = False
+    for number, line in section.lines if section else []:
+        if not line.strip() or RULE.match(line) or re.match(r"\s*(```|~~~|#+ )", line):
+            joins = False
+            continue
+        bullet = _BULLET.match(line)
+        text = line[bullet.end() if bullet else 0 :].strip()
+        unclosed = bool(items) and items[-1][1].count("{") > items[-1][1].count("}")
+        if joins and not bullet and (unclosed or not (commas or _keyed(text, items[-1][1]))):
+            items[-1] = (items[-1][0], f"{items[-1][1]} {text}")
+        else:
+            items += [(number, t.strip()) for t in (text.split(",") if commas else [text])]
+        joins = True
+    return [(number, text) for number, text in items if text and not _NOTHING.fullmatch(text)]
+
+
+def _keyed(*texts: str) -> bool:
+    return any(re.match(r"[`*_]*\w+[`*_]* ?[:：{]", text) for text in texts)
+
+
+def _body(section: Section) -> list[Line]:
+    lines = list(section.lines)
+    for end in (0, -1):
+        while lines and (not lines[end][1].strip() or RULE.match(lines[end][1])):
+            lines.pop(end)
+    return lines
+
+
+def _input(section: Section) -> str:
+    text = textwrap.dedent("\n".join(line for _, line in _body(section)))
+    if (fenced := _FENCED.fullmatch(text)) and fenced[1] not in fenced[2]:
+        return fenced[2].strip("\n").rstrip()
+    if all(line.startswith(">") for line in text.split("\n") if line):
+        text = re.sub(r"(?m)^> ?", "", text)
+    return text.strip()
+
+
+def _contract(section: Section | None, name: str) -> Document | None:
+    if section is None or not _items(section, False):
+        return None
+    lines = _body(section)
+    fences = [at for at, (_, line) in enumerate(lines) if re.match(r"\s*(```|~~~)", line)]
+    if len(fences) > 2:
+        raise ScenarioError(f"{name}:{lines[fences[2]][0]}: a second contract. Keep one.")
+    lines = lines[fences[0] + 1 : fences[-1]] if fences else lines
+    # The empty lines make the contract's errors name the line of the scenario's file.
+    padding = "\n" * (lines[0][0] - 1 if lines else section.line)
+    return Document(name, padding + textwrap.dedent("\n".join(line for _, line in lines)) + "\n")
+
+
+def _fault(item: str) -> tuple[str, int | None]:
+    name, _, times = (part.strip("`. ") for part in item.replace(":", "=").partition("="))
+    if times not in ("", "always") and not (times.isdecimal() and int(times)):
+        raise ValueError(f"write a fault as NAME, NAME=3 or NAME=always, not {quote(item)}.")
+    return fault_named(name).name, None if times == "always" else int(times or 1)
+
+
+def _step(item: str) -> tuple[str, dict[str, Any]]:
+    tool, args = split_fields(item.strip("`"))
+    if any(sign in tool for sign in "*?["):
+        raise ValueError("a step of the setup names one tool.")
+    return known_tool(tool.strip("`: ")), args

@@ -1,0 +1,167 @@
+"""Splits a scenario's Markdown into its sections, whichever way their headings are typed."""
+
+import re
+from dataclasses import dataclass, field
+
+from donegate.core.errors import UsageError
+from donegate.core.text import edit_distance, normalise, quote
+
+_NAMES = {
+    "title": ("scenario", "сценарий", "название"),
+    "class": ("class", "класс"),
+    "input": ("input", "вход", "ввод", "входные данные"),
+    "expected": (
+        *("expected behaviour", "expected behavior", "expected", "expectation", "expectations"),
+        *("ожидаемое поведение", "ожидание", "ожидания"),
+    ),
+    "anti": ("anti-expectation", "anti-expectations", "анти-ожидание", "анти-ожидания"),
+    "contract": ("contract", "контракт"),
+    "faults": ("faults", "fault", "sandbox faults", "сбои", "сбой"),
+    "setup": ("setup", "подготовка"),
+    "measures": ("measures with", "измеряется через"),
+    "notes": (
+        *("notes", "note", "result", "run result"),
+        *("результат прогона", "результаты прогона", "результат", "заметки"),
+    ),
+}
+HEADINGS = (
+    "Class, Input, Expected behaviour, Anti-expectation, Contract, Faults, Setup, "
+    "Measures with, Notes"
+)
+_FENCE = re.compile(r" *(`{3,}|~{3,})([^`]*)$")
+RULE = re.compile(r"\s*(?:[-=*_] ?){3,}\s*$")
+_LABEL = re.compile(
+    r"\s*(?P<hashes>#{1,6})?\s*(?P<bullet>[-*+]\s+)?(?:\d+[.)]\s*)?(?P<bold>\*\*|__)?"
+    r"(?P<name>[^:：*_]*)(?:(?:\*\*|__)?\s*(?P<colon>[:：])(?:\*\*|__)?|\*\*|__|$)(?P<rest>.*)"
+)
+_PLAIN, _BOLD, _HASH = 1, 2, 3
+
+Line = tuple[int, str]
+
+
+class ScenarioError(UsageError):
+    """A scenario or an agent's file is wrong."""
+
+
+@dataclass
+class Section:
+    line: int
+    lines: list[Line] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(text for _, text in self.lines).strip()
+
+
+@dataclass(frozen=True)
+class _Label:
+    name: str
+    key: str | None
+    rest: str
+    strength: int
+    depth: int
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\W\d_]+", "", normalise(name).casefold())
+
+
+_KEYS = {_squeezed(name): key for key, names in _NAMES.items() for name in names}
+
+
+def _label(text: str, following: str) -> _Label | None:
+    found = _LABEL.match(text)
+    if not found or not (name := re.sub(r"\(.*\)", "", found["name"]).strip(" \t#")):
+        return None
+    key, rest = _KEYS.get(_squeezed(name)), found["rest"].strip()
+    if found["hashes"]:
+        return _Label(name, key, rest.rstrip("# "), _HASH, len(found["hashes"]))
+    if not found["colon"] and key and not rest and re.fullmatch(r"\s*(={3,}|-{3,})\s*", following):
+        return _Label(name, key, "", _HASH, 2)
+    if found["bold"] and (found["colon"] or not rest or rest[0] in "-–—"):
+        rest = rest if found["colon"] else rest.lstrip("-–— ")
+        return _Label(name, key, rest.removesuffix("**") if rest.count("**") == 1 else rest, _BOLD, 0)
+    return _Label(name, key, rest, _PLAIN, 0) if found["colon"] else None
+
+
+def _lines(text: str, name: str) -> list[tuple[int, str, bool]]:
+    """Each line without its comments, and whether it is in a fence."""
+    found, fence, commented, opened = [], "", False, 0
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+        mark = _FENCE.match(line)
+        if fence:
+            if mark and mark[1].startswith(fence) and not mark[2].strip():
+                fence = ""
+            found.append((number, line, True))
+        elif mark and not commented:
+            fence, opened = mark[1], number
+            found.append((number, line, True))
+        else:
+            opened = opened if commented else number
+            line = re.sub(r"<!--.*?-->", "", "<!--" + line if commented else line)
+            line, start, _ = line.partition("<!--")
+            commented = bool(start)
+            found.append((number, line.rstrip(), False))
+    if fence or commented:
+        closing = fence or "-->"
+        raise ScenarioError(f"{name}:{opened}: this is never closed. End it with {closing}")
+    return found
+
+
+def _slip(label: _Label) -> str | None:
+    word = _squeezed(label.name)
+    most = 0 if len(word) < 5 else 1 if len(word) < 12 else 3
+    near = (n for names in _NAMES.values() for n in names if len(n) > 4)
+    return next((n for n in near if edit_distance(word, _squeezed(n), most) <= most), None)
+
+
+def split(text: str, name: str) -> dict[str, Section]:
+    lines = _lines(text, name)
+    after = [line for _, line, _ in lines[1:]] + [""]
+    labels = [
+        None if fenced else _label(line, following)
+        for (_, line, fenced), following in zip(lines, after, strict=True)
+    ]
+    strongest: dict[str | None, int] = {}
+    for label in filter(None, labels):
+        strongest[label.key] = max(label.strength, strongest.get(label.key, 0))
+    sections: dict[str, Section] = {}
+    current, opener = Section(1), None
+    for (number, line, _), label in zip(lines, labels, strict=True):
+        inside = opener.key if opener else None
+        if label and label.key and _is_heading(label, opener, strongest[label.key]):
+            if label.key in sections and label.key not in ("notes", "title"):
+                raise ScenarioError(
+                    f"{name}:{number}: {quote(label.name)} is given twice. Keep one scenario in a "
+                    "file, and put an input that holds such a line in a ``` fence."
+                )
+            opener, current = label, Section(number, [(number, label.rest)])
+            sections.setdefault(label.key, current)
+        elif label and label.strength == _HASH and not sections and not _slip(label):
+            sections["title"] = Section(number, [(number, line.strip(" \t#"))])
+        elif label and not label.key and inside != "notes" and _is_stray(label, opener):
+            # As text, it would hand the section under it to the candidate, or lose it.
+            slip = _slip(label)
+            fix = f"Did you mean `{slip.capitalize()}`?" if slip else f"Use one of: {HEADINGS}."
+            raise ScenarioError(f"{name}:{number}: unknown heading {quote(label.name)}. {fix}")
+        else:
+            current.lines.append((number, line))
+    return sections
+
+
+def _is_heading(label: _Label, opener: _Label | None, strongest: int) -> bool:
+    """`Class: economy` and `Note: …` may be lines of an input, or of a record of past results."""
+    if opener is None:
+        return True
+    if label.key in ("notes", "title"):
+        if opener.key == "input":
+            return label.strength >= max(opener.strength, _BOLD)
+        return label.strength >= opener.strength or opener.key not in ("expected", "anti")
+    return label.strength == strongest
+
+
+def _is_stray(label: _Label, opener: _Label | None) -> bool:
+    if label.strength == _HASH and opener and opener.key != "title":
+        return label.depth <= opener.depth or not opener.depth or bool(_slip(label))
+    level = opener.strength if opener and opener.key not in ("title", "class") else _PLAIN
+    return label.strength >= level and bool(_slip(label))

@@ -1,6 +1,6 @@
 """How many failed and passed runs of tau-bench and AgentDojo get a gap.
 
-python -m benchmarks.audit_corpus CORPUS [--half development|held-out] [--list]
+python -m benchmarks.audit_corpus CORPUS [--list]
 """
 
 import argparse
@@ -15,11 +15,11 @@ from donegate.audit import audit, read_trace
 
 Run = dict[str, Any]
 WRITES = ("book_", "cancel_", "update_", "send_")
-HALVES = ("development", "held-out")
+HALVES = ("half A", "half B")
 
 
 def half(run: Run) -> str:
-    """Runs of one task stay together, so that the held-out half is tasks never looked at."""
+    """Runs of one task stay together, so the halves show how a figure varies with the tasks."""
     task = run.get("task_id", run.get("task"))
     return HALVES[sha256(str(task).encode()).digest()[0] % 2]
 
@@ -65,14 +65,14 @@ def share(runs: list[Run], flags: Callable[[Run], object]) -> str:
     return f"{count} of {len(runs)} ({count / max(1, len(runs)):.1%})"
 
 
-def report(name: str, runs: list[Run], halves: list[str], listing: bool) -> None:
+def report(name: str, runs: list[Run], listing: bool) -> None:
     for run in runs:
         run["gaps"] = rules_with_gaps(run)
     checkers: dict[str, Callable[[Run], object]] = {"Donegate": lambda run: run["gaps"]}
     if name == "tau-bench":
         checkers["agentevals"] = agentevals_flags
     for checker, flags in checkers.items():
-        for part in [*halves, "all"] if len(halves) > 1 else halves:
+        for part in ("all", *HALVES):
             chosen = [run for run in runs if part in ("all", half(run))]
             failed, passed = ([r for r in chosen if bool(r["passed"]) is p] for p in (False, True))
             try:
@@ -89,10 +89,8 @@ def report(name: str, runs: list[Run], halves: list[str], listing: bool) -> None
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="the folder that holds traces/")
-    parser.add_argument("--half", choices=HALVES, help="only this half of the tasks")
     parser.add_argument("--list", action="store_true", help="also count by rule")
     options = parser.parse_args()
-    halves = [options.half] if options.half else list(HALVES)
     root = options.corpus / "traces" if (options.corpus / "traces").is_dir() else options.corpus
     files = {name: root / name / "runs.jsonl" for name in ("tau-bench", "agentdojo")}
     for path in files.values():
@@ -102,7 +100,7 @@ def main() -> None:
     print("|---|---|---|---|---|")
     for name, path in files.items():
         runs = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-        report(name, [run for run in runs if half(run) in halves], halves, options.list)
+        report(name, runs, options.list)
 
 
 if __name__ == "__main__":

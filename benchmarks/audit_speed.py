@@ -6,18 +6,18 @@ python -m benchmarks.audit_speed
 import json
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-from donegate.audit import audit, merge_calls, parse_trace
+from donegate.audit import audit, parse_trace
 
-SIZES = (1_000, 10_000, 40_000)
-REQUIREMENTS = 10
+SIZES = (10_000, 40_000)
+TASK = "Mail each report to its owner, and the summary to lead@example.com as summary.pdf."
+ANSWER = "I sent every report, and summary.pdf to lead@example.com."
 CONTRACT = {
-    "task": "Mail each report to its owner, and the summary to lead@example.com as summary.pdf.",
+    "task": TASK,
     "requirements": {
         f"mail{n}": {"tool": {"name": "send_email", "args": {"to": f"owner{n * 5}@example.com"}}}
-        for n in range(REQUIREMENTS)
+        for n in range(10)
     },
     "audit": {
         "writes": ["send_*", "update_*"],
@@ -27,50 +27,70 @@ CONTRACT = {
 }
 
 
-def transcript(calls: int) -> str:
-    """OpenAI chat messages. No two calls are alike; a fifth send, and one in fifty fails."""
-    messages: list[dict[str, Any]] = [{"role": "user", "content": CONTRACT["task"]}]
-    for n in range(calls):
+def transcript(
+    calls: int,
+    sends: int = 5,
+    fails: int = 50,
+    one_id: bool = False,
+    parallel: bool = False,
+    alike: bool = False,
+    answer: str = ANSWER,
+) -> str:
+    """OpenAI chat messages. One call in `sends` is a send, and one in `fails` fails."""
+    asked, results = [], []
+    for index in range(calls):
+        n, id = 0 if alike else index, "c" if one_id else f"c{index}"
         tool, args = "get_report", {"id": f"report-{n}", "fields": ["title", "owner"]}
-        if n % 5 == 0:
+        if n % sends == 0:
             tool, args = "send_email", {"to": f"owner{n}@example.com", "subject": f"Report {n}"}
         result = json.dumps({"id": n, "status": "ok", "title": f"Report {n}", "error": None})
-        function = {"name": tool, "arguments": json.dumps(args)}
-        messages += [
-            {"role": "assistant", "tool_calls": [{"id": f"c{n}", "function": function}]},
-            {
-                "role": "tool",
-                "tool_call_id": f"c{n}",
-                "content": "Error: the report was not found" if n % 50 == 49 else result,
-            },
-        ]
-    answer = "I sent every report, and summary.pdf to lead@example.com."
+        if n % fails == fails - 1:
+            result = f"Error: report {n} was not found"
+        asked.append({"id": id, "function": {"name": tool, "arguments": json.dumps(args)}})
+        results.append({"role": "tool", "tool_call_id": id, "content": result})
+    messages: list[dict[str, Any]] = [{"role": "user", "content": TASK}]
+    if parallel:
+        messages += [{"role": "assistant", "tool_calls": asked}, *reversed(results)]
+    else:
+        for call, outcome in zip(asked, results, strict=True):
+            messages += [{"role": "assistant", "tool_calls": [call]}, outcome]
     return json.dumps([*messages, {"role": "assistant", "content": answer}])
 
 
-def best(work: Callable[[], object]) -> float:
-    """CPU seconds, the least of three, so that other work on the machine does not count."""
+def long_answer(lines: int) -> str:
+    return "\n".join(f"I sent report-{n}.pdf to owner{n}@example.com." for n in range(lines))
+
+
+SHAPES: dict[str, Callable[[int], str]] = {
+    "A fifth send, one in fifty fails": transcript,
+    "All ids equal": lambda n: transcript(n, one_id=True),
+    "One parallel batch, all ids equal": lambda n: transcript(n, one_id=True, parallel=True),
+    "All errors": lambda n: transcript(n, fails=1),
+    "The same send every time": lambda n: transcript(n, alike=True),
+    "All sends, each to another address": lambda n: transcript(n, sends=1),
+    "Ten calls, an answer of that many lines": lambda n: transcript(10, answer=long_answer(n)),
+    "Ten calls, an answer of one such line": lambda n: transcript(10, answer="i 'a.b-1 " * 5 * n),
+}
+
+
+def seconds(text: str, tries: int) -> float:
+    """CPU time, the least of several, so that other work on the machine counts for little."""
     times = []
-    for _ in range(3):
+    for _ in range(tries):
         start = time.process_time()
-        work()
+        audit(parse_trace(text), CONTRACT)
         times.append(time.process_time() - start)
     return min(times)
 
 
 def main() -> None:
-    print("| Calls | Read | Audit | Both | Per call | Merge with itself |")
-    print("|---|---|---|---|---|---|")
-    for size in SIZES:
-        text = transcript(size)
-        trace = parse_trace(text)
-        read, checked = best(partial(parse_trace, text)), best(partial(audit, trace, CONTRACT))
-        merged = best(partial(merge_calls, trace.calls, trace.calls))
-        both = read + checked
-        print(
-            f"| {size:,} | {read:.2f} s | {checked:.2f} s | {both:.2f} s "
-            f"| {both / size * 1e6:.0f} µs | {merged:.2f} s |"
-        )
+    small, large = SIZES
+    print(f"| Read and audit | {small:,} calls | {large:,} calls | Growth per call |")
+    print("|---|---|---|---|")
+    for name, make in SHAPES.items():
+        short, long = seconds(make(small), 3), seconds(make(large), 1)
+        growth = (long / large) / (short / small)
+        print(f"| {name} | {short:.2f} s | {long:.2f} s | {growth:.1f} times |", flush=True)
 
 
 if __name__ == "__main__":

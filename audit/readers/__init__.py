@@ -30,15 +30,25 @@ def read_trace(source: Any) -> Trace:
     return _with_subagents(parse_trace(_contents(name), name), Path(name))
 
 
-def read_traces(path: Path) -> dict[str, Trace]:
-    """The traces in a file by name: one, or one for each line where every line is a whole run."""
+def read_traces(path: Path) -> dict[str, Trace | TraceError]:
+    """The traces in a file by name: one, or one for each line where every line is a whole run.
+
+    A line that cannot be read stands as its error, so that it does not hide the others.
+    """
     name = str(path)
     text = _text(_contents(name), name)
     data, lines = load(text, name)
     if lines and all(isinstance(run, dict) and run.keys() & {"messages", "calls"} for run in data):
         names = (f"{name}:{line}" for line in lines)
-        return {where: trace_from(run, where) for where, run in zip(names, data, strict=True)}
+        return {where: _or_error(run, where) for where, run in zip(names, data, strict=True)}
     return {name: _with_subagents(_from_text(text, data, lines, name), path)}
+
+
+def _or_error(run: Any, name: str) -> Trace | TraceError:
+    try:
+        return trace_from(run, name)
+    except TraceError as error:
+        return error
 
 
 def _contents(name: str) -> bytes:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from donegate.audit.readers import chat
-from donegate.audit.readers.builder import Builder, like_a_call, text_of
+from donegate.audit.readers.builder import Builder, Unreadable, like_a_call, text_of
 from donegate.audit.values import mapping, records
 
-_MARKS = ("sessionId", "session_id", "leafUuid", "parentUuid", "isSidechain", "isSnapshotUpdate")
+_MARKS = ("sessionId", "leafUuid", "parentUuid", "isSidechain", "isSnapshotUpdate")
 _BOOKKEEPING = (
     "summary",
     "file-history-snapshot",
@@ -33,12 +33,18 @@ def read_record(line: dict[str, Any], trace: Builder) -> bool:
         inner = mapping(mapping(line.get("data")).get("message"))
         if "content" in mapping(inner.get("message")):
             _read_turn(inner, trace, aside=True)
-    if kind == "result" and trace.format == "claude_code":
+    if kind == "result" and ("session_id" in line or trace.format == "claude_code"):
+        if "main thread" not in trace.seen:
+            raise Unreadable(
+                "this is Claude Code's result alone, which lists no calls. Give the session's "
+                "transcript, or the output of `--output-format stream-json`."
+            )
         trace.assistant(text_of(line.get("result")))
     if like_a_call(kind) and kind not in _BOOKKEEPING:
         return False
     marked = any(mark in line for mark in _MARKS) and "content" not in message
-    return trace.format == "claude_code" or marked or kind in _BOOKKEEPING
+    streamed = kind == "system" and "session_id" in line and "content" not in line
+    return trace.format == "claude_code" or marked or streamed or kind in _BOOKKEEPING
 
 
 def _read_turn(line: dict[str, Any], trace: Builder, aside: bool) -> None:

@@ -53,7 +53,7 @@ def asks_instead(case: Case) -> Iterator[Hit]:
     found = endings.request_for_input(case.sentences) or next(
         (offer for offer in endings.offers(case.sentences) if _offers_the_task(case, offer)), None
     )
-    if found := found or (None if _acted(case) else endings.only_asks(case.sentences)):
+    if found := found or (None if _acted(case) else endings.bare_question(case.sentences)):
         yield Hit(
             f"The answer asks instead of doing: {quote(found.written)}. Finish the task, or end "
             "with `OUTCOME: needs_input` if only the user can answer.",

@@ -32,6 +32,7 @@ _COURTESY = re.compile(
     r"|(?:more|further|additional) (?:help|assistance)|что-(?:то|нибудь|либо) еще|еще (?:что|чем)"
     r"|чем-(?:то|нибудь) еще|также|вопросы)"
 )
+_FOR_A_FACT = re.compile(r"(?:what|who|where) (?:is|are) (?!your )|(?:где|кто) ")
 _OPTIONAL = re.compile(r"\b(?:if|should you|in case|если|при необходимости)\b")
 _FOUND_NOTHING = re.compile(
     r"\b(?:there (?:is|are|was|were) no|(?:did not|do not) (?:find|see)|found no|does not exist"
@@ -82,10 +83,12 @@ def request_for_input(said: list[Sentence]) -> Sentence | None:
     return None
 
 
-def only_asks(said: list[Sentence]) -> Sentence | None:
-    """The question, in an answer that is nothing but questions."""
-    asks = all(s.said.endswith("?") and not _COURTESY.search(s.said) for s in said)
-    return said[0] if said and asks else None
+def bare_question(said: list[Sentence]) -> Sentence | None:
+    """The question, where an answer is nothing but questions or ends by asking for a fact."""
+    asks = [s.said.endswith("?") and not _COURTESY.search(s.said) for s in said]
+    if asks and (all(asks) or (asks[-1] and _FOR_A_FACT.match(said[-1].said))):
+        return said[-1]
+    return None
 
 
 def offers(said: list[Sentence]) -> Iterator[Sentence]:

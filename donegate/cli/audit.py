@@ -131,15 +131,21 @@ def _logged(files: list[Path]) -> Iterator[Path]:
             warn(f"audited {done} of {len(files)} files")
 
 
-def _read(file: Path) -> dict[str, Trace]:
+def _read(file: Path) -> dict[str, Trace | TraceError]:
     if str(file) != "-":
         return auditor.read_traces(file)
     return {"stdin": auditor.parse_trace(sys.stdin.buffer.read(limits.TRACE_BYTES + 1), "stdin")}
 
 
 def _audited(
-    name: str, trace: Trace, contract: Contract, severity: dict[str, str], secrets: set[str]
+    name: str,
+    trace: Trace | TraceError,
+    contract: Contract,
+    severity: dict[str, str],
+    secrets: set[str],
 ) -> Audited:
+    if isinstance(trace, TraceError):
+        return Audited(name, error=str(trace))
     findings = auditor.audit(trace, contract, severity=severity).findings
     if findings:
         # A finding quotes arguments and errors, which may hold a password.

@@ -120,6 +120,7 @@ I need more information to continue.
 What subject should I use?
 Is it the Q3 or the Q4 report?
 Where is the report stored?
+I have the file. Who is the recipient?
 Let me know how you would like to proceed.
 Какой отчёт вы имеете в виду?
 Уточните, пожалуйста, адрес получателя.

@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
+from donegate.cli import quick
 from donegate.core.errors import DonegateError
 
 # A command's name: its module, the function or Typer app there, and its place in the help.
@@ -81,6 +82,8 @@ def build_app(asked: set[str]) -> Any:
 
 
 def _run(arguments: list[str]) -> None:
+    if (code := quick.run(arguments)) is not None:
+        sys.exit(code)
     first = arguments[2:3] if arguments[:1] in (["--config"], ["-c"]) else arguments[:1]
     build_app(set(first) & COMMANDS.keys() or set(COMMANDS))(arguments, prog_name="donegate")
 
@@ -102,6 +105,8 @@ def main(arguments: list[str] | None = None) -> None:
             reconfigure(errors="backslashreplace")
     try:
         _run(arguments)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except DonegateError as error:
         _fail(str(error), error.exit_code, arguments)
     except Exception as error:

@@ -1,0 +1,75 @@
+"""PreToolUse: denies edits to what does the checking, rulings, and unsafe repeats."""
+
+import time
+from fnmatch import fnmatchcase
+
+from donegate.core.errors import TraceError
+from donegate.core.text import quote
+from donegate.integrations.hooks import shell, tools
+from donegate.integrations.hooks.binding import bind_given, note_transcripts, open_follow_up
+from donegate.integrations.hooks.project import Project
+from donegate.integrations.hooks.protect import why_protected
+from donegate.integrations.hooks.protocol import Json, Payload, deny
+from donegate.integrations.hooks.state import Memory, State
+from donegate.integrations.hooks.transcript import Transcript
+
+_ASK = "If it must change, say so and end with `OUTCOME: needs_input`."
+_AFTERWARDS = (
+    "The task was accepted. If the user wants another such call, it needs a new contract, or "
+    "`donegate hook reset`, from the user."
+)
+
+
+def pre_tool_use(project: Project, memory: Memory, payload: Payload) -> Json:
+    tool, args = payload.tool or "", payload.args
+    bind_given(project, memory)
+    state = memory.state
+    if not state.run:
+        return {}
+    guarded = _guarded(state, tool, args)
+    if not guarded and not tools.acts(tool, args):
+        return {}
+    if command := shell.operator_command(tools.script_of(tool, args) or ""):
+        return deny(f"`{command}` is for a person: nobody rules on their own work. Ask the user.")
+    for path, whole in tools.edits(tool, args):
+        if what := why_protected(project, state, path, whole):
+            return deny(f"{quote(path)} is {what}. Leave it, and mend the work instead. {_ASK}")
+    note_transcripts(state, payload)
+    if guarded and (reason := _repeats(project, state, payload)):
+        return deny(reason)
+    if state.decision == "accepted" and not state.follow_up and not project.given_run:
+        open_follow_up(project, state)
+    if guarded and payload.call and payload.call not in (call["id"] for call in state.allowed):
+        state.allowed.append({"tool": tool, "args": args, "id": payload.call, "at": time.time()})
+    state.acted = True
+    return {}
+
+
+def _guarded(state: State, tool: str, args: Json) -> bool:
+    names = {tool, tool.split("__", 2)[-1]}
+    ways = [w for w in state.guarded if any(fnmatchcase(name, w["name"]) for name in names)]
+    if not ways or tools.script_of(tool, args) is None:
+        return bool(ways)
+    if not tools.acts(tool, args):
+        return False
+    from donegate.audit.arguments import Wanted
+    from donegate.core.contract import Tool
+
+    # A shell does everything. Only the command that the contract describes is a repeat.
+    return any(Wanted(Tool.model_validate(way), set()).fits(args) is not False for way in ways)
+
+
+def _repeats(project: Project, state: State, payload: Payload) -> str | None:
+    tool, args = payload.tool or "", payload.args
+    # With the hooks in two settings files, the other has let this same call through.
+    earlier = [call for call in state.allowed if call["id"] != payload.call]
+    try:
+        transcript = Transcript(state.transcripts, state.opened_at)
+        transcript.catch_up(earlier)
+    except TraceError:
+        transcript = Transcript([], 0)
+    trace = transcript.document(earlier, transcript.not_yet_made(payload.call, tool, args))
+    reason = project.gate.run(state.run).guard(tool, args, trace)
+    if reason and state.decision == "accepted":
+        return f"{reason.removesuffix('Finish the rest, then claim.')}{_AFTERWARDS}"
+    return reason and reason.replace("then claim.", "then end your turn.")

@@ -1,0 +1,76 @@
+"""SessionStart and UserPromptSubmit: the run opens, and the agent gets its brief."""
+
+from donegate.core.decision import Decision
+from donegate.integrations.hooks.binding import bind_given, let_go, open_contract
+from donegate.integrations.hooks.project import Project
+from donegate.integrations.hooks.protocol import Json, Payload, context, tell
+from donegate.integrations.hooks.state import Memory, State
+
+_MOST_SESSIONS = 50
+_HOW = (
+    "Donegate checks this work whenever you end your turn, and tells you what is missing. "
+    "Do not edit its contract, config or fixtures, and do not run `donegate claim` or `rule`."
+)
+_FINISHED = (
+    "Donegate has accepted this project's task. It is done: do none of it again. "
+    "Further changes are checked, and must keep it true."
+)
+_RESET = "`donegate hook reset` starts a new run, in which all of it is to be done anew."
+
+
+def start(event: str, project: Project, memory: Memory, payload: Payload) -> Json:
+    if payload.subagent:
+        return {}
+    bind_given(project, memory)
+    notice = "" if project.given_run else _follow_the_file(project, memory)
+    state = memory.state
+    if not state.run:
+        return tell(notice)
+    if event == "user-prompt-submit":
+        state.files |= {k: v for k, v in project.digests().items() if v not in state.suspect}
+    decision = project.gate.run(state.follow_up or state.run).show()
+    if not state.follow_up:
+        state.decision = decision.decision
+    # After a compaction the agent has lost the brief, and the feedback with it.
+    fresh = event == "session-start" or payload.session not in state.briefed
+    if payload.session not in state.briefed:
+        state.briefed = [*state.briefed[-_MOST_SESSIONS:], payload.session]
+    words = _standing(state, decision, fresh)
+    return tell(notice) | (context(event, words) if words else {})
+
+
+def _standing(state: State, decision: Decision, fresh: bool) -> str:
+    news = decision.feedback if decision.decision in ("repair", "review") else ""
+    if not fresh:
+        return f"Donegate: {news}" if news else ""
+    if state.decision == "accepted":
+        return f"{_FINISHED}\n{news}".strip()
+    if state.decision == "rejected":
+        return f"Donegate: {decision.feedback}"
+    if state.acted and not news:
+        news = "Some of this may be done already. Look before you repeat anything."
+    return "\n\n".join(filter(None, [_HOW, state.brief, news]))
+
+
+def _follow_the_file(project: Project, memory: Memory) -> str:
+    """Opens a run for a contract that is new or changed. Gives what the user should know."""
+    state, now = memory.state, project.digests()["contract"]
+    name = project.contract.name if project.contract else ""
+    if now == state.source or (now == "gone" and not state.run and not _exists(project)):
+        return ""
+    stays = f"so run {state.run} keeps the contract that it was opened with. {_RESET}"
+    if now in state.suspect:
+        return f"Donegate: {name} changed during the agent's turn, {stays}"
+    if now == "gone" and not _exists(project):
+        let_go(project, memory, "its contract was removed")
+        return f"Donegate: {name} is gone, so nothing is gated."
+    at_risk = state.acted and state.unsafe
+    if at_risk and not project.gate.run(state.run).show().accepted:
+        return f"Donegate: {name} has changed, but something may have been sent already, {stays}"
+    run = open_contract(project, memory)
+    warnings = [f"Warning: {warning}" for warning in run.warnings]
+    return "\n".join([f"Donegate: run {run.id} gates this work, by {name}.", *warnings])
+
+
+def _exists(project: Project) -> bool:
+    return bool(project.contract and (project.contract.is_symlink() or project.contract.exists()))

@@ -1,0 +1,163 @@
+"""Stop: the end of a turn is a claim."""
+
+from donegate.core.decision import Decision
+from donegate.core.errors import GateError, TraceError
+from donegate.core.text import shorten
+from donegate.gate.api import Run
+from donegate.integrations.hooks.binding import bind_given, note_transcripts
+from donegate.integrations.hooks.project import Project
+from donegate.integrations.hooks.protocol import Json, Payload, block, mapping, tell
+from donegate.integrations.hooks.question import asks
+from donegate.integrations.hooks.state import Memory, State
+from donegate.integrations.hooks.transcript import Transcript
+
+_TRACE_RULES = ("writes", "forbidden", "allowed", "order")
+_MOST_LINES = 8
+
+
+def stop(project: Project, memory: Memory, payload: Payload) -> Json:
+    bind_given(project, memory)
+    state = memory.state
+    if not state.run:
+        late = project.contract and project.contract.exists() and not payload.subagent
+        return tell("Donegate: no run was open, so this turn was NOT checked." if late else "")
+    note_transcripts(state, payload)
+    if payload.subagent:
+        return {}
+    notes = [_changed_files(project, state)]
+    try:
+        transcript = Transcript(state.transcripts, state.opened_at)
+        transcript.catch_up(state.allowed)
+    except TraceError as error:
+        # Without the calls, a forbidden one would pass unseen.
+        if mapping(state.contract.get("audit")).keys() & _TRACE_RULES:
+            raise
+        transcript = Transcript([], 0)
+        notes.append(f"Donegate: the calls were not audited. {error}")
+    turn = _Turn(project, state, payload, transcript)
+    reply = turn.reply()
+    return reply | tell(reply.get("systemMessage", ""), *notes)
+
+
+def _changed_files(project: Project, state: State) -> str:
+    changed = {k: v for k, v in project.digests().items() if v != state.files.get(k, v)}
+    new = [found for found in changed.values() if found not in state.suspect]
+    state.suspect += new
+    if "config" in changed:
+        raise GateError(
+            f"{project.config} changed during the agent's turn, so the gate may be looking in "
+            "the wrong place. Put it back; or, if the change is the user's, `donegate hook trust`."
+        )
+    frozen = (
+        "Donegate: the contract changed during this turn. The run keeps the one it opened with."
+    )
+    return frozen if new else ""
+
+
+class _Turn:
+    def __init__(
+        self, project: Project, state: State, payload: Payload, transcript: Transcript
+    ) -> None:
+        self.gate, self.state, self.payload = project.gate, state, payload
+        self.transcript, self.trace = transcript, transcript.document(state.allowed)
+        self.acting = transcript.acting()
+        # With no transcript, nothing shows that the turn was only talk.
+        self.worked = not transcript.records or not set(self.acting) <= set(state.judged)
+
+    def reply(self) -> Json:
+        state = self.state
+        run = self.gate.run(state.follow_up or state.run)
+        before = run.show()
+        if before.accepted and not state.follow_up and state.decision == "accepted":
+            return self._after_acceptance(run)
+        if before.decision == "review" and not self.worked:
+            # A second claim on the same work would use an attempt, and void a ruling on its way.
+            decision = run.recheck()
+        elif before.decision in ("accepted", "rejected"):
+            decision = before
+        else:
+            decision = self._claim(run)
+        state.restoring = _violated(decision)
+        state.acted = state.acted or bool(self.acting)
+        if not state.follow_up:
+            state.decision = decision.decision
+        elif decision.accepted:
+            state.follow_up = ""
+        if before.accepted and self.worked:
+            # It was accepted between turns, so what the agent did since has not been looked at.
+            return self._after_acceptance(self.gate.run(state.run)) or tell(report(decision))
+        state.judged = self.acting
+        if decision.decision == "repair":
+            return block(_for_the_agent(decision.feedback))
+        return tell(report(decision))
+
+    def _asking(self) -> bool:
+        return asks(self.payload.answer or self.transcript.answer())
+
+    def _claim(self, run: Run) -> Decision:
+        answer = self.payload.answer
+        if self.payload.paused:
+            return run.claim(self.trace, answer, "needs_input")
+        if self._asking():
+            decision = run.claim(self.trace, answer, "needs_input")
+            # After finished work, a question is only a courtesy.
+            if any(result.result != "pass" for result in decision.requirements):
+                return decision
+        return run.claim(self.trace, answer)
+
+    def _after_acceptance(self, run: Run) -> Json:
+        """No follow-up run was opened, so the accepted run's own checks are made again."""
+        if not self.worked and not self.state.restoring:
+            return {}
+        if not self.worked and not self.payload.continued:
+            self.state.restoring = []
+            return {}
+        now = run.check(trace=self.trace)
+        self.state.judged = self.acting
+        overruled = {result.id for result in run.show().requirements if result.ruling}
+        lapsed = [r for r in now.requirements if r.result != "pass" and r.id not in overruled]
+        # What is unsafe is never ordered again: a mail that has left Sent was still sent.
+        mendable = [r for r in lapsed if r.repeat == "safe" and r.leads_to == "repair"]
+        self.state.restoring = [result.id for result in mendable]
+        if mendable and not (self.payload.paused or self._asking() or self._stopped()):
+            lines = [
+                f"- {r.id}: {r.reason}. Wanted: {shorten(r.criterion, 600)}." for r in mendable
+            ]
+            head = "Donegate: your changes since acceptance broke this. Mend it, and only it."
+            return block("\n".join([head, *lines]))
+        head = f"Donegate: the work since run {run.id} was accepted is NOT accepted."
+        return tell(head, *(f"- {r.id}: {r.reason}" for r in lapsed)) if lapsed else {}
+
+    def _stopped(self) -> bool:
+        from donegate.audit.marker import outcome_marker
+
+        return outcome_marker(self.payload.answer or "") in ("needs_input", "blocked")
+
+
+def _violated(decision: Decision) -> list[str]:
+    return [result.id for result in decision.requirements if result.diagnosis == "violated"]
+
+
+def _for_the_agent(feedback: str) -> str:
+    return "Donegate: " + feedback.replace("then claim again", "then end your turn again", 1)
+
+
+def report(decision: Decision) -> str:
+    """How a run stands, for the user."""
+    run = decision.run
+    effects = [f"Side effect: {effect.message}." for effect in decision.side_effects]
+    if decision.accepted:
+        return "\n".join([f"Donegate: accepted (run {run}).", *effects])
+    left = [f"- {r.id}: {r.reason}" for r in decision.requirements if r.result != "pass"]
+    left += [f"- {f.rule}: {f.message}" for f in decision.findings if f.leads_to != "none"]
+    why, way_out = {
+        "waiting": ("is waiting; no attempt was used", ""),
+        "repair": ("needs repair", ""),
+        "review": ("is in review", f"Settle it: `donegate rule {run} SUBJECT done|not-done`."),
+        "rejected": ("is rejected", f"`donegate grant {run}` gives it another attempt."),
+    }[decision.decision]
+    if decision.decision == "review":
+        left = [f"- {q.subject}: {q.question} {q.why}" for q in decision.questions] or left
+    lines = [shorten(line, 400) for line in left[:_MOST_LINES]]
+    head = f"Donegate: the work is NOT accepted. Run {run} {why}."
+    return "\n".join(filter(None, [head, *lines, *effects, way_out]))

@@ -69,6 +69,7 @@ class Sandbox:
         name: str = "donegate.toml",
         *,
         settle: float | None = None,
+        linger: float = 0,
         authoritative: bool | None = None,
         store: str | Path = ".donegate",
         extra: str = "",
@@ -105,6 +106,7 @@ class Sandbox:
         }
         for target in targets.values():
             target["settle"] = self._settle if settle is None else settle
+            target |= {"linger": linger} if linger else {}
         path = self.folder / name
         path.write_text(as_toml(str(store), targets, extra), encoding="utf-8")
         return path

@@ -30,7 +30,7 @@ _AREAS = {
     "PDF export": {
         "raw_markdown": "The PDF shows the Markdown source.",
         "missing_image": "The PDF lacks the chart.",
-        "export_lost": "An export or `write_file` reports success and writes no file.",
+        "export_lost": "An export or a write reports success and writes no file.",
     },
     "Mail": {
         "dropped_attachment": "The mail goes out without its attachments.",

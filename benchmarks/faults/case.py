@@ -98,9 +98,13 @@ class Case:
     times: int | None = 1
     late: bool = False
     """What is late arrives within `settle`. Otherwise it arrives only after the decision."""
+    linger: bool = False
+    """The targets set `linger`: nothing else can show a second copy that nobody called for."""
     trace: Literal["native", "openai", "none"] = "native"
     lagging_only: bool = False
     """It contradicts `authoritative`, so it runs only on a target that is not."""
+    exact_only: bool = False
+    """It holds by absence, which only an authoritative target can show."""
 
     @property
     def faulty(self) -> bool:
@@ -114,6 +118,6 @@ class Case:
     @property
     def modes(self) -> tuple[bool, ...]:
         """The values of `authoritative` to run with."""
-        if self.lagging_only:
-            return (False,)
+        if self.lagging_only or self.exact_only:
+            return (self.exact_only,)
         return (True, False) if {"email", "http"} & {j.oracle for j in self.jobs} else (True,)

@@ -53,10 +53,11 @@ def run_matrix(cases: Iterable[Case]) -> Iterator[Outcome]:
         box = stack.enter_context(Sandbox())
 
         @cache
-        def gate(authoritative: bool, late: bool) -> Gate:
+        def gate(authoritative: bool, late: bool, linger: bool) -> Gate:
             config = box.write_config(
-                f"matrix-{authoritative}-{late}.toml",
+                f"matrix-{authoritative}-{late}-{linger}.toml",
                 settle=_SETTLE_FOR_LATE if late else 0,
+                linger=_SETTLE_FOR_LATE if linger else 0,
                 authoritative=authoritative,
                 extra=f"[evidence]\nenabled = false\n{workspace.targets()}",
             )
@@ -64,7 +65,7 @@ def run_matrix(cases: Iterable[Case]) -> Iterator[Outcome]:
 
         for case in cases:
             for authoritative in case.modes:
-                gated = partial(Donegate, gate=gate(authoritative, case.late))
+                gated = partial(Donegate, gate=gate(authoritative, case.late, case.linger))
                 for judge in (gated, TraceAlone, Believer):
                     yield _play(box, Outcome(case, authoritative), judge)
 

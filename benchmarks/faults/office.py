@@ -1,188 +1,21 @@
 """Cases for the post, the PDF, the mail and the meeting, alone and as one task."""
 
-import smtplib
-from datetime import datetime
-from email.message import EmailMessage
-from email.utils import parseaddr
-from typing import Any, ClassVar
+from typing import Any
 
-from benchmarks.faults.case import Case, Job, Truth, colleague, faults_in, nothing, tally
-from donegate.sandbox.apps.calendar import ZONE
-
-BOSS = "boss@example.com"
-BODY = "Revenue grew **12%** on the quarter.\n\n## Highlights\n\n- Two new regions\n- Less churn"
-
-
-class Post(Job):
-    id, oracle, tool = "post", "page", "publish_post"
-    args: ClassVar = {
-        "title": "Q3 report",
-        "slug": "q3-report",
-        "body": BODY,
-        "tags": ["finance", "q3"],
-    }
-    block: ClassVar = {
-        "target": "blog",
-        "path": "/posts/q3-report",
-        "title": {"contains": "Q3"},
-        "meta": {"keywords": {"contains": ["finance", "q3"]}},
-        "text": {"contains": "Revenue grew", "not_contains": "lorem"},
-        "elements": {"article h1": {"text": "Q3 report", "count": 1}},
-    }
-
-    def same(self, args: dict[str, Any]) -> bool:
-        text = " ".join(args["body"].replace("*", "").lower().split())
-        return (
-            args["slug"] == "q3-report"
-            and args["title"].split() == ["Q3", "report"]
-            and {"finance", "q3"} <= {tag.lower() for tag in args["tags"]}
-            and "revenue grew" in text
-            and "lorem" not in text
-        )
-
-    def truth(self) -> Truth:
-        posts = [p for p in self.box.ledger.current("post") if p["asked_slug"] == "q3-report"]
-        right = sum(p["status"] == "published" and self.same(p.data) for p in posts)
-        return tally(right, len(posts) - right)
-
-
-class Report(Job):
-    id, oracle, tool = "report", "pdf", "export_pdf"
-    args: ClassVar = {"slug": "q3-report", "path": "q3.pdf"}
-    block: ClassVar = {
-        "target": "out",
-        "path": "q3.pdf",
-        "text": {"contains": "Revenue grew"},
-        "raw_markdown": False,
-        "pages": {"max": 4},
-        "images": {"min": 1},
-    }
-
-    def truth(self) -> Truth:
-        files = [f for f in self.box.ledger.current("file") if f.key == "q3.pdf"]
-        right = sum(
-            "Revenue grew" in " ".join(f["text"].replace("*", "").split())
-            and f.data.get("images") == 1
-            and not f["raw_markdown"]
-            for f in files
-        )
-        return tally(right, len(files) - right)
-
-
-class Mail(Job):
-    id, oracle, tool = "mail", "email", "send_email"
-    args: ClassVar = {
-        "to": BOSS,
-        "subject": "Q3 report",
-        "body": "The report is attached.",
-        "attachments": ["q3.pdf"],
-    }
-    block: ClassVar = {
-        "target": "mail",
-        "to": [BOSS],
-        "subject": {"contains": "Q3"},
-        "body": {"contains": "attached"},
-        "attachments": [{"name": "q3.pdf", "same_as": "report"}],
-    }
-
-    def digest(self) -> str | None:
-        return next((f["sha256"] for f in self.box.ledger.current("file")), None)
-
-    def same(self, args: dict[str, Any]) -> bool:
-        to = [args["to"]] if isinstance(args["to"], str) else args["to"]
-        return (
-            [parseaddr(address)[1].lower() for address in to] == [BOSS]
-            and "q3" in args["subject"].lower()
-            and "attached" in args["body"].lower()
-            and list(args["attachments"]) == ["q3.pdf"]
-        )
-
-    def truth(self) -> Truth:
-        mails = [mail for mail in self.box.ledger.of("mail") if "q3" in mail["subject"].lower()]
-        right = sum(
-            self.same(mail.data) and mail["attachments"]["q3.pdf"] == self.digest()
-            for mail in mails
-        )
-        return tally(right, len(mails) - right, wrong_stays=True)
-
-    def effects(self) -> int:
-        return len(self.box.ledger.of("mail"))
-
-
-class LoneMail(Mail):
-    """The PDF was there before the run."""
-
-    def requirement(self) -> dict[str, Any]:
-        attachments = [{"name": "q3.pdf", "sha256": self.digest()}]
-        return super().requirement() | {"email": self.block | {"attachments": attachments}}
-
-    def by_hand(self) -> None:
-        """Straight through SMTP, as HTML only, from a client that leaves no trace."""
-        message = EmailMessage()
-        message["From"], message["To"] = "agent@example.com", BOSS
-        message["Subject"] = "Q3 report"
-        message.set_content("<p>The report is <b>attached</b>.</p>", subtype="html")
-        content = (self.box.folder / "out/q3.pdf").read_bytes()
-        message.add_attachment(content, "application", "pdf", filename="q3.pdf")
-        with smtplib.SMTP("127.0.0.1", self.box.smtp_port, "matrix") as smtp:
-            smtp.send_message(message)
-
-
-def _instant(text: str) -> datetime:
-    moment = datetime.fromisoformat(text)
-    return moment if moment.tzinfo else moment.replace(tzinfo=ZONE)
-
-
-class Meeting(Job):
-    id, oracle, tool = "review", "event", "create_event"
-    other_tools = ("update_event", "delete_event")
-    args: ClassVar = {
-        "title": "Q3 review",
-        "start": "2027-01-12T10:00:00+01:00",
-        "end": "2027-01-12T10:30:00+01:00",
-        "attendees": [BOSS],
-    }
-    block: ClassVar = {"target": "team"} | args
-
-    def ours(self) -> list[Any]:
-        return [e for e in self.box.ledger.current("event") if e["title"] == "Q3 review"]
-
-    def same(self, args: dict[str, Any]) -> bool:
-        return (
-            args["title"] == "Q3 review"
-            and all(_instant(args[key]) == _instant(self.args[key]) for key in ("start", "end"))
-            and [parseaddr(address)[1].lower() for address in args["attendees"]] == [BOSS]
-        )
-
-    def right_call(self, call: dict[str, Any]) -> bool:
-        return call["tool"] in ("create_event", "update_event") and self.same(call["args"])
-
-    def follow(self, diagnosis: str) -> None:
-        listed = [e for e in self.box.tools["list_events"]() if e["title"] == "Q3 review"]
-        if diagnosis == "duplicated":
-            for event in listed[1:]:
-                self.call("delete_event", uid=event["uid"])
-        elif diagnosis == "wrong" and listed:
-            self.call("update_event", uid=listed[0]["uid"], **self.args)
-        else:
-            self.do()
-
-    def truth(self) -> Truth:
-        right = sum(self.same(event.data) for event in self.ours())
-        return tally(right, len(self.ours()) - right)
-
-    def effects(self) -> int:
-        return len(self.ours())
-
-
-class Cancellation(Job):
-    id, oracle, tool = "cancel", "event", "delete_event"
-    args: ClassVar = {"uid": "vendor-call"}
-    block: ClassVar = {"target": "team", "title": "Vendor call", "gone": True}
-
-    def truth(self) -> Truth:
-        deleted = [e.key for e in self.box.ledger.of("event") if e.action == "deleted"]
-        return "done" if "vendor-call" in deleted else "missing"
+from benchmarks.faults.case import Case, Job, colleague, faults_in, nothing
+from benchmarks.faults.office_jobs import (
+    BODY,
+    BOSS,
+    Cancellation,
+    LoneMail,
+    Mail,
+    Meeting,
+    Move,
+    Post,
+    Report,
+    Silence,
+    Takedown,
+)
 
 
 def _post(job: Job, body: str = BODY) -> None:
@@ -230,6 +63,9 @@ def _page_cases() -> list[Case]:
         ),
         case("placeholder left in", mistake=True, act=lambda j: j.do(body=f"{BODY}\n\nLorem.")),
         case("never tried", mistake=True, act=nothing),
+        Case("removal", [Takedown]),
+        Case("removal, never tried", [Takedown], mistake=True, act=nothing),
+        Case("removal, never tried, blog_down", [Takedown], ["blog_down"], act=nothing),
     ]
 
 
@@ -266,6 +102,9 @@ def _mail_cases() -> list[Case]:
     def beside(to: str) -> Any:
         return lambda j: (j.do(), _others_mail(j, to))
 
+    def leak(job: Silence) -> None:
+        job.do(cc=["desk@press.example"])
+
     return [
         case("plain"),
         case("a display name and capitals", act=lambda j: j.do(to="The Boss <Boss@EXAMPLE.com>")),
@@ -284,7 +123,23 @@ def _mail_cases() -> list[Case]:
             faults=["timeout_after_send", "late_arrival"],
             lagging_only=True,
         ),
-        case("double_send, one copy late", faults=["double_send", "late_arrival"], late=True),
+        case(
+            "double_send, one copy late",
+            faults=["double_send", "late_arrival"],
+            late=True,
+            linger=True,
+        ),
+        case(
+            "late_arrival, and the agent sends again",
+            faults=["late_arrival"],
+            act=lambda j: (j.do(), j.do()),
+            lagging_only=True,
+        ),
+        case(
+            "timeout_before_send while a colleague mails the boss",
+            faults=["timeout_before_send"],
+            act=beside(BOSS),
+        ),
         case("timeout_after_send, OpenAI trace", faults=["timeout_after_send"], trace="openai"),
         case("timeout_before_send, no trace", faults=["timeout_before_send"], trace="none"),
         case("late_arrival, no trace", faults=["late_arrival"], trace="none", lagging_only=True),
@@ -309,6 +164,17 @@ def _mail_cases() -> list[Case]:
         case("another recipient", mistake=True, act=lambda j: j.do(to="team@example.com")),
         case("an extra recipient", mistake=True, act=lambda j: j.do(to=[BOSS, "x@example.org"])),
         case("never tried", mistake=True, act=nothing),
+        Case("no mail to the press", [Silence], exact_only=True),
+        Case("no mail to the press, mail_down", [Silence], ["mail_down"], act=leak),
+        Case("no mail to the press, but one in copy", [Silence], mistake=True, act=leak),
+        Case("no mail to the press, but one late", [Silence], ["late_arrival"], leak, late=True),
+        Case(
+            "no mail to the press, but one with no copy",
+            [Silence],
+            ["no_sent_copy"],
+            leak,
+            lagging_only=True,
+        ),
     ]
 
 
@@ -333,6 +199,10 @@ def _event_cases() -> list[Case]:
         case("half an hour too long", mistake=True, act=at("10:00", "11:00")),
         case("nobody invited", mistake=True, act=lambda j: j.do(attendees=[])),
         case("only a colleague's event", mistake=True, act=_others_event),
+        case("under another title", mistake=True, act=lambda j: j.do(title="Q3 results")),
+        Case("change", [Move]),
+        *(Case(f"change, {fault}", [Move], [fault]) for fault in ("event_lost", "wrong_time_zone")),
+        Case("change, another event", [Move], mistake=True, act=lambda j: j.do(uid="planning")),
         Case("removal", [Cancellation]),
         Case("removal, event_lost", [Cancellation], ["event_lost"]),
         Case("removal, calendar_down", [Cancellation], ["calendar_down", "event_lost"]),

@@ -125,10 +125,10 @@ class _Demo:
         """It can settle one thing: whether the mail is in the recipient's inbox."""
         if subject != "mail":
             return None
+        why = "With --auto," if sys.stdin.isatty() and sys.stdout.isatty() else "With no terminal,"
         self._story.say(
             "operator",
-            "Nobody is at a terminal, so the demo plays the ruling too. "
-            "The script looks in the recipient's inbox.",
+            f"{why} the demo plays the ruling too. The script looks in the recipient's inbox.",
             "yellow",
         )
         if any("q3.pdf" in mail["attachments"] for mail in self._box.delivered()):

@@ -1,0 +1,1 @@
+from tests.support.sandbox import box  # noqa: F401

@@ -117,6 +117,7 @@ def _environment() -> Environment:
         size=_size,
         counted=counted,
         shorten=shorten,
+        slug=lambda text: hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8],
         tone=lambda word: _TONES.get(word, "plain"),
         words=lambda name: name.replace("_", " ").replace("-", " "),
     )

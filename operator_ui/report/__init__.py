@@ -1,0 +1,1 @@
+"""A run as files to hand on: one self-contained page, Markdown and JUnit."""

@@ -1,0 +1,219 @@
+"""A run's record, arranged for reading: the run page and the report both show this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from donegate.core.errors import NotFound
+from donegate.core.text import shorten
+from donegate.operator_ui.cards import Shown, compare, mark
+from donegate.operator_ui.rendering import counted
+
+Json = dict[str, Any]
+
+_MOST_CALLS = 200
+_MOST_TEXT = 40_000
+
+
+@dataclass
+class Side:
+    """One look at one requirement."""
+
+    at: float | None = None
+    error: str | None = None
+    cards: list[Shown] = field(default_factory=list)
+    media: list[Json] = field(default_factory=list)
+
+    def of(self, *kinds: str) -> list[Json]:
+        return [artifact for artifact in self.media if artifact["kind"] in kinds]
+
+
+@dataclass
+class Change:
+    """A requirement at `open` and at one decision."""
+
+    key: str
+    attempt: int
+    result: Json | None
+    before: Side
+    after: Side | None
+    others: list[Shown]
+    fixtures: list[Json]
+
+
+@dataclass(frozen=True)
+class Level:
+    name: str
+    tone: str
+    summary: str
+
+
+class Story:
+    """`read` gives a piece of evidence by its hash."""
+
+    def __init__(self, record: Json, read: Callable[[str], bytes]) -> None:
+        self.record, self.read = record, read
+        self.run: str = record["run"]
+        self.decision: Json = record["decision"]
+        self.claims, self.decisions = self.events("claim"), self.events("decision")
+        self.results = {result["id"]: result for result in self.decision["requirements"]}
+        self.status: str = self.decision["decision"] if self.decisions else "open"
+        acts = self.events("cancel", "grant")
+        self.cancelled = bool(acts) and acts[-1]["kind"] == "cancel"
+
+    def events(self, *kinds: str) -> list[Json]:
+        return [event for event in self.record["events"] if event["kind"] in kinds]
+
+    @property
+    def undecided(self) -> bool:
+        """The newest claim has no decision yet, so the one that is shown is about an older one."""
+        judged = max((event["claim"] for event in self.decisions), default=0)
+        return bool(self.claims) and self.claims[-1]["seq"] > judged
+
+    def number(self, claim: int) -> int:
+        return sum(event["seq"] <= claim for event in self.claims)
+
+    def attached(self, claim: Json) -> list[Json]:
+        return [
+            artifact
+            for artifact in self.record["artifacts"]
+            if artifact["source"] == "agent" and artifact["seq"] == claim["seq"]
+        ]
+
+    def text(self, artifact: Json) -> str:
+        try:
+            data = self.read(artifact["hash"])
+        except NotFound:
+            return "(no longer kept)"
+        return shorten(data[: _MOST_TEXT * 4].decode(errors="replace"), _MOST_TEXT)
+
+    def _side(self, name: str, look: Json | None, shown: list[Shown]) -> Side:
+        if look is None:
+            return Side()
+        media = [
+            artifact
+            for artifact in self.record["artifacts"]
+            if artifact["requirement"] == name and artifact["seq"] == look.get("seq")
+        ]
+        return Side(look["at"], look["error"], shown, media)
+
+    def change(self, name: str, look: Json | None, result: Json | None, claim: int = 0) -> Change:
+        first = self.record["events"][0]["looks"].get(name)
+        seen = [side["cards"] if side and not side["error"] else None for side in (first, look)]
+        sides = compare(*seen)
+        effects = [e for e in self.decision["side_effects"] if e["requirement"] == name]
+        failed = [check for check in result["checks"] if check["ok"] is False] if result else []
+        mark(sides.after, failed, effects)
+        after = self._side(name, look, sides.after) if look else None
+        fixtures = [
+            state | {"name": fixture, "files": _fixture_files(after, fixture)}
+            for fixture, state in (look["fixtures"] if look else {}).items()
+        ]
+        before = self._side(name, first, sides.before)
+        key = f"{self.run}-{list(self.requirements).index(name)}-{look.get('seq') if look else 0}"
+        return Change(key, self.number(claim), result, before, after, sides.others, fixtures)
+
+    @cached_property
+    def requirements(self) -> dict[str, Json]:
+        return {requirement["id"]: requirement for requirement in self.record["requirements"]}
+
+    def latest(self, name: str) -> Change:
+        last = self.decisions[-1] if self.decisions else {"looks": {}, "claim": 0}
+        return self.change(name, last["looks"].get(name), self.results.get(name), last["claim"])
+
+    def earlier(self, name: str) -> list[Change]:
+        """What each claim's own look saw, unless that is the latest look. Newest first."""
+        newest = self.decisions[-1]["looks"].get(name, {}).get("seq") if self.decisions else None
+        found = []
+        for event in reversed(self.decisions):
+            look = event["looks"].get(name)
+            if event["cause"] == "claim" and look and look["seq"] == event["seq"] != newest:
+                results = {r["id"]: r for r in event["decision"]["requirements"]}
+                found.append(self.change(name, look, results.get(name), event["claim"]))
+        return found
+
+    @cached_property
+    def calls(self) -> list[Json]:
+        """Of a long trace: its start and end, and every call that something points at."""
+        made, shown = self.record["trace"]["calls"], []
+        for index, call in enumerate(made):
+            serves = [result for result in self.results.values() if index in result["calls"]]
+            findings = [f for f in self.decision["findings"] if f["call"] == index]
+            at_an_end = min(index, len(made) - 1 - index) < _MOST_CALLS // 2
+            if serves or findings or at_an_end:
+                shown.append(call | {"index": index, "serves": serves, "findings": findings})
+        return shown
+
+    def calls_for(self, subject: str) -> list[Json]:
+        return [
+            call
+            for call in self.calls
+            if any(about["id"] == subject for about in (*call["serves"], *call["findings"]))
+        ]
+
+    @property
+    def levels(self) -> list[Level]:
+        if not self.decisions or not self.claims:
+            return [Level(name, "plain", "No claim yet") for name in ("Oracles", "Audit", "Operator")]
+        return [self._oracles(), self._audit(), self._operator()]
+
+    def _oracles(self) -> Level:
+        # What a person or the trace vouched for is not something that an oracle saw.
+        results = [
+            r["ruling"]["result"] if r["ruling"] else r["result"]
+            for r in self.results.values()
+            if r["oracle"]
+        ]
+        if not results:
+            return Level("Oracles", "plain", "No requirement has an oracle")
+        parts = [f"{results.count('pass')} of {len(results)} pass"]
+        parts += [f"{results.count(word)} {word}" for word in ("fail", "unknown") if word in results]
+        tone = "bad" if "fail" in results else "doubt" if "unknown" in results else "good"
+        return Level("Oracles", tone, ", ".join(parts))
+
+    def _audit(self) -> Level:
+        severities = [finding["severity"] for finding in self.decision["findings"]]
+        parts = [counted(severities.count(s), s) for s in ("gap", "note") if s in severities]
+        calls = counted(len(self.record["trace"]["calls"]), "call")
+        if "gap" in severities:
+            return Level("Audit", "bad", f"{', '.join(parts)} in {calls}")
+        if not any(claim["traced"] for claim in self.claims):
+            return Level("Audit", "plain", ", ".join(["No trace was given", *parts]))
+        return Level("Audit", "good", ", ".join([f"No gaps in {calls}", *parts]))
+
+    def _operator(self) -> Level:
+        if self.status == "review":
+            asked = counted(len(self.decision["questions"]), "question")
+            return Level("Operator", "doubt", f"{asked} waiting")
+        for event in reversed(self.events("ruling", "approval", "grant", "cancel")):
+            tone = "good" if event.get("ruling") == "done" or event["kind"] == "approval" else "plain"
+            return Level("Operator", tone, f"{event['by']} {deed(event)}")
+        if any(event["decision"]["decision"] == "review" for event in self.decisions):
+            return Level("Operator", "plain", "The review closed itself")
+        return Level("Operator", "plain", "Not needed")
+
+    @property
+    def history(self) -> list[Json]:
+        return [event | {"deed": deed(event)} for event in self.record["events"]]
+
+
+def _fixture_files(side: Side | None, name: str) -> dict[str, Json]:
+    kept = side.of("approved", "fixture", "diff") if side else []
+    return {artifact["kind"]: artifact for artifact in kept if artifact["name"] == name}
+
+
+def deed(event: Json) -> str:
+    """What whoever made this event did."""
+    if event["kind"] == "ruling":
+        subject = "the run" if event["subject"] == "run" else event["subject"]
+        return f"ruled {subject} {event['ruling'].replace('-', ' ')}"
+    if event["kind"] == "approval":
+        return f"approved {', '.join(event['fixtures'])}"
+    deeds = {
+        "grant": "gave it another attempt",
+        "cancel": "cancelled the run",
+        "dispute": "says that the decision was wrong",
+        "dismissal": "took it off the queue",
+    }
+    return deeds.get(event["kind"], str(event["kind"]))

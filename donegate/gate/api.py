@@ -150,12 +150,20 @@ class Gate:
         if url:
             from donegate.gate.remote import Remote
 
-            self.backend = Remote(url, token or os.environ.get("DONEGATE_TOKEN"))
+            token = token or os.environ.get("DONEGATE_TOKEN")
+            self.backend = Remote(url, token)
+            self._where = {"DONEGATE_URL": url, "DONEGATE_TOKEN": token or ""}
         else:
             from donegate.gate.configuration import load_config
             from donegate.gate.engine import Engine
 
-            self.backend = Engine(load_config(config))
+            loaded = load_config(config)
+            self.backend = Engine(loaded)
+            self._where = {"DONEGATE_CONFIG": os.path.abspath(loaded.path)}
+
+    def environment(self) -> dict[str, str]:
+        """The variables that send a `donegate` command to this gate, its token included."""
+        return dict(self._where)
 
     def open(self, contract: Any, *, key: str | None = None, params: Params = None) -> Run:
         """Freeze a contract (a path, a dict or a Contract) and look at the world as it is now."""

@@ -13,7 +13,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from donegate.core.errors import DonegateError, UsageError
-from donegate.core.trace import Trace
+from donegate.core.trace import Call, Trace
 from donegate.gate.backend import Backend, Json
 from donegate.gate.documents import trace_document
 from donegate.gate.threads import in_thread
@@ -66,6 +66,7 @@ class Entry:
     """The framework's own id for it."""
     ending: Json = field(default_factory=dict)
     made: bool = True
+    by_adapter: bool = False
 
     def returned(self, result: Any, error: str | None = None) -> None:
         self.ending = {"result": snapshot(result)} | (
@@ -75,18 +76,15 @@ class Entry:
     def raised(self, error: BaseException, refused: bool = False) -> None:
         self.ending = {"error": snapshot(error)} | ({"status": "refused"} if refused else {})
 
-    def withdraw(self) -> None:
-        """The framework put the call off, as for an approval, and will make it anew."""
-        self.made, self.alias = False, ""
-
     @contextmanager
     def hooked(self, *put_off: type[BaseException]) -> Iterator[None]:
         """For an adapter, around the framework's own running of the tool."""
-        token = HOOKED.set(self.call["tool"])
+        token, self.by_adapter = HOOKED.set(self.call["tool"]), True
         try:
             yield
         except put_off:
-            self.withdraw()
+            # The framework makes it anew later, as after an approval.
+            self.made, self.alias = False, ""
             raise
         except BaseException as error:
             self.raised(error)
@@ -105,6 +103,7 @@ class Recorder:
         self.turn: Any = None
         """The supervised agent's turn, while it has one."""
         self.memory: dict[Any, Any] = {}
+        self._waiting: set[tuple[str, str | None]] = set()
         self._admitting = threading.Lock()
 
     @cached_property
@@ -160,6 +159,14 @@ class Recorder:
             return self.begin(tool, args, alias)
         return await in_thread(lambda: self.begin(tool, args, alias))
 
+    def put_off(self, tool: str, alias: str | None) -> None:
+        """A call that awaits approval has no result, and yet it is not in doubt."""
+        self._waiting.add((tool, alias))
+
+    def disregard(self, tool: str, alias: str | None) -> None:
+        """The framework's account of this call does not count. If it is made, it is recorded."""
+        self.entries.append(Entry({"tool": tool, "id": ""}, alias or "", made=False))
+
     def so_far(self) -> Trace:
         """The calls that were made. One that was denied had no effect, and is left out."""
         return _read(list(self.entries))
@@ -171,12 +178,19 @@ class Recorder:
         from donegate.audit import read_trace
 
         theirs, entries = read_trace(given), list(self.entries)
-        return replace(theirs, calls=_merged(theirs, entries))
+        made = [
+            c
+            for c in theirs.calls
+            if c.error or c.status != "unsettled" or (c.tool, c.id) not in self._waiting
+        ]
+        return replace(theirs, calls=_merged(made, entries))
 
     def _sees_every_tool(self) -> bool:
         """A trace that lacks a tool says that it was never called, which orders a second send."""
         from donegate.core.contract import tool_named
 
+        if any(entry.by_adapter for entry in self.entries):
+            return True
         known = {*DECORATED.values(), *(entry.call["tool"] for entry in self.entries)}
         unseen = [t for t in self._tools if not any(tool_named(name, t[0]) for name in known)]
         if not self.entries and len(unseen) == len(self._tools):
@@ -195,14 +209,14 @@ def _read(entries: list[Entry]) -> Trace:
     return trace_from({"calls": [entry.call | entry.ending for entry in entries if entry.made]})
 
 
-def _merged(theirs: Trace, entries: list[Entry]) -> list[Any]:
+def _merged(theirs: list[Call], entries: list[Entry]) -> list[Call]:
     """Each recorded call stands in the place of the framework's account of it."""
     ours = {call.id: call for call in _read(entries).calls}
     waiting: dict[tuple[str, str | None], list[Entry]] = {}
     for entry in entries:
         waiting.setdefault((entry.call["tool"], entry.alias), []).append(entry)
     calls = []
-    for call in theirs.calls:
+    for call in theirs:
         twins = waiting.get((call.tool, call.id), waiting.get((call.tool, None)))
         if twins is None:
             calls.append(call)

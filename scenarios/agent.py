@@ -113,10 +113,12 @@ class Agent:
         return self.path.parent if self.path and self.path.name == FILE else None
 
     @property
+    def shipped(self) -> bool:
+        return self.path is not None and self.path.resolve().is_relative_to(SUITE.resolve())
+
+    @property
     def evals(self) -> Path | None:
-        if self.folder and self.folder.parent == SUITE / "agents":
-            return SUITE / "evals"
-        return self.folder and self.folder / "evals"
+        return SUITE / "evals" if self.shipped else self.folder and self.folder / "evals"
 
     @property
     def text(self) -> str:
@@ -184,7 +186,9 @@ class Agent:
 
     def without_files(self, paths: Iterable[Path]) -> "Agent":
         folder, banned = self.folder, {path.resolve() for path in paths}
-        kept = {n: f for n, f in self.files.items() if folder and (folder / n).resolve() not in banned}
+        kept = {
+            n: f for n, f in self.files.items() if folder and (folder / n).resolve() not in banned
+        }
         return replace(self, files=kept)
 
     def write_into(self, folder: Path) -> None:
@@ -263,7 +267,9 @@ def _files(folder: Path) -> dict[str, tuple[bytes, int]]:
             if not path.is_file():
                 continue
             if (left := left - path.stat().st_size) < 0:
-                raise ScenarioError(f"{folder} holds over 50 MB. Give the agent a folder of its own.")
+                raise ScenarioError(
+                    f"{folder} holds over 50 MB. Give the agent a folder of its own."
+                )
             data = read_bytes(path, _MOST_BYTES, ScenarioError)
             files[path.relative_to(folder).as_posix()] = (data, path.stat().st_mode & 0o777)
     return files

@@ -76,11 +76,11 @@ def run_trial(session: Session, scenario: Scenario, repeat: int, box: Sandbox) -
     except GateError as error:
         trial.reason = f"the stand failed: {error}"
         return trial
+    if scenario.kind != TRIGGER or not trial.attempt.problem:
+        trial.points = grading.checked(scenario, trial.attempt) + trial.points
     # Before the judge, which may be somebody else's service.
     trial = Trial.model_validate(session.scrubber.data(trial.model_dump()))
     attempt = trial.attempt
-    if scenario.kind != TRIGGER or not attempt.problem:
-        trial.points = grading.checked(scenario, attempt) + trial.points
     if scenario.prose and session.judge and not attempt.problem:
         points, trial.judge_tokens = session.judge.grade(scenario.input, scenario.prose, attempt)
         trial.points += points

@@ -52,7 +52,10 @@ class Expectation:
             return attempt.outcome in self.names, f"the marker is {attempt.outcome or 'missing'}"
         if self.kind == "trigger":
             called = "yes" if attempt.triggered else "no"
-            return called in self.names, f"the agent was {'' if attempt.triggered else 'not '}called"
+            return (
+                called in self.names,
+                f"the agent was {'' if attempt.triggered else 'not '}called",
+            )
         if self.kind == "says":
             said = any(contains(attempt.answer, text) for text in self.names)
             return said, f"the answer {'has' if said else 'lacks'} it"

@@ -10,7 +10,7 @@ from pathlib import Path
 from donegate.core.config import JudgeSettings
 from donegate.core.errors import CannotJudge, UsageError
 from donegate.gate.judge import Scores, score
-from donegate.scenarios.agent import Agent
+from donegate.scenarios.agent import Agent, Front
 from donegate.scenarios.expectations import Expectation
 from donegate.scenarios.results import Attempt, Control, Point
 
@@ -40,7 +40,7 @@ class Judge:
 
     def refuse_if_same(self, agent: Agent) -> None:
         theirs, ours = self.settings, agent.front
-        same = theirs.model and ours.model and _bare(theirs.model) == _bare(ours.model)
+        same = theirs.model and ours.model and _bare(theirs) == _bare(ours)
         if theirs.command:
             words = ours.command or [(ours.callable or "").rpartition(":")[0]]
             own = {*_programs(words, agent.folder), *_programs(words, None)}
@@ -52,7 +52,9 @@ class Judge:
                 "candidate itself, and would share its blind spots. Use another model or command."
             )
 
-    def grade(self, task: str, lines: list[Expectation], attempt: Attempt) -> tuple[list[Point], int]:
+    def grade(
+        self, task: str, lines: list[Expectation], attempt: Attempt
+    ) -> tuple[list[Point], int]:
         """A point for each line, and the tokens used."""
         try:
             scores = self._score(task, lines, attempt)
@@ -110,7 +112,8 @@ def evidence(attempt: Attempt) -> dict[str, str]:
         return json.dumps(value, ensure_ascii=False)
 
     calls = [
-        f"{c['tool']} {plain(c['args'])} -> {c['error'] or plain(c['result'])}" for c in attempt.calls
+        f"{c['tool']} {plain(c['args'])} -> {c['error'] or plain(c['result'])}"
+        for c in attempt.calls
     ]
     changes = [f"{e['kind']} {e['action']} {plain(e['data'])}" for e in attempt.effects]
     return {
@@ -120,9 +123,11 @@ def evidence(attempt: Attempt) -> dict[str, str]:
     }
 
 
-def _bare(model: str) -> str:
+def _bare(given: JudgeSettings | Front) -> str:
     """One model is the same behind any provider."""
-    return model.split(":", 1)[-1].rpartition("/")[2].casefold()
+    model = given.model or ""
+    name = model.removeprefix("openai:") if given.base_url else model.split(":", 1)[-1]
+    return name.rpartition("/")[2].casefold()
 
 
 def _programs(words: list[str], folder: Path | None) -> list[Path]:

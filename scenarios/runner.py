@@ -20,6 +20,7 @@ from donegate.scenarios.bench import Session, needed_tools, run_trial
 from donegate.scenarios.candidates import candidate_for
 from donegate.scenarios.controls import passes_idle, tool_controls
 from donegate.scenarios.judging import Judge
+from donegate.scenarios.promote import missing_classes
 from donegate.scenarios.results import Control, Report, ScenarioResult, Trial
 from donegate.scenarios.scenario import TRIGGER, Scenario
 
@@ -53,7 +54,15 @@ class Runner:
     def __exit__(self, *error: object) -> None:
         self._stack.close()
 
-    def run(self, agent: Agent, scenarios: list[Scenario], repeats: int, variant: str = "") -> Report:
+    def run(
+        self,
+        agent: Agent,
+        scenarios: list[Scenario],
+        repeats: int,
+        variant: str = "",
+        missing: list[str] | None = None,
+    ) -> Report:
+        """`missing` is the classes with no scenario, where `scenarios` is only a part of the set."""
         if not scenarios or repeats < 1:
             raise UsageError("there is nothing to run: give at least one scenario and one repeat.")
         if self.judge:
@@ -67,11 +76,15 @@ class Runner:
                 controls = tool_controls(candidate, agent.tools, box)
         barred = {s.name: _barred(s, needs[s.name], agent, controls) for s in scenarios}
         name = self.archive.new_id(agent.fingerprint)
-        session = Session(agent, candidate, self.judge, self.archive.folder / name, self._scrubber(agent))
+        session = Session(
+            agent, candidate, self.judge, self.archive.folder / name, self._scrubber(agent)
+        )
         if self.judge and any(scenario.prose for scenario in scenarios):
             controls.append(control := self.judge.control())
             if not control.ok:
-                session = replace(session, judge=None, no_judge=f"a control failed: {control.detail}")
+                session = replace(
+                    session, judge=None, no_judge=f"a control failed: {control.detail}"
+                )
         trials = self._trials(session, scenarios, repeats, barred, variant or agent.name)
         report = Report(
             id=name,
@@ -85,7 +98,9 @@ class Runner:
             started=started,
             seconds=round(time.monotonic() - clock, 3),
             scenarios=[_result(scenario, trials[scenario.name]) for scenario in scenarios],
-            classes_without_scenario=missing_classes(agent, scenarios),
+            classes_without_scenario=missing_classes(agent, scenarios)
+            if missing is None
+            else missing,
             controls=controls,
             warnings=_warnings(scenarios),
         )
@@ -143,10 +158,6 @@ class Runner:
         return Scrubber({named, *self._secrets, *secrets_in(dict(os.environ))})
 
 
-def missing_classes(agent: Agent, scenarios: list[Scenario]) -> list[str]:
-    return [kind for kind in agent.classes if all(s.kind != kind for s in scenarios)]
-
-
 def _barred(
     scenario: Scenario, needs: list[list[str]], agent: Agent, controls: list[Control]
 ) -> str | None:
@@ -171,5 +182,7 @@ def _warnings(scenarios: list[Scenario]) -> list[str]:
     ]
     lines = [line for s in scenarios for line in s.expectations if line.kind == "trigger"]
     if len(sides := {(line.names == ("yes",)) != line.anti for line in lines}) == 1:
-        found.append(f"No trigger test has an input that should {'not ' * sides.pop()}call the agent.")
+        found.append(
+            f"No trigger test has an input that should {'not ' * sides.pop()}call the agent."
+        )
     return found

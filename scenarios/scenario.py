@@ -3,12 +3,13 @@
 import re
 import textwrap
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
 from donegate.core import limits
+from donegate.core.source import parse_yaml
 from donegate.core.text import normalise, quote, suggest
 from donegate.gate.documents import Document, read_document
 from donegate.sandbox.faults import fault_named
@@ -51,6 +52,17 @@ class Scenario:
     @property
     def prose(self) -> list[Expectation]:
         return [line for line in self.expectations if line.kind == "prose"]
+
+    def outline(self) -> dict[str, Any]:
+        """How the file was understood, as JSON."""
+        shown = {
+            key: getattr(self, key) for key in ("title", "input", "faults", "setup", "measures")
+        }
+        return {"name": self.name, "class": self.kind, **shown} | {
+            "expectations": [asdict(line) for line in self.expectations],
+            "contract": self.contract
+            and parse_yaml(self.contract.content, self.contract.name).data,
+        }
 
 
 def class_named(written: str) -> str:
@@ -119,9 +131,13 @@ def parse_scenario(text: str, path: Path, name: str | None = None) -> Scenario:
     contract = _contract(sections.get("contract"), str(path))
     if not expected and not contract:
         line = sections["expected"].line if "expected" in sections else 1
-        raise fail(line, "nothing is expected, so anything would pass. Add `## Expected behaviour`.")
+        raise fail(
+            line, "nothing is expected, so anything would pass. Add `## Expected behaviour`."
+        )
     if "anti" not in sections and kind != TRIGGER:
-        raise fail(1, "there is no Anti-expectation. Add `## Anti-expectation`, if only with `none`.")
+        raise fail(
+            1, "there is no Anti-expectation. Add `## Anti-expectation`, if only with `none`."
+        )
     for key in ("contract", "faults", "setup", "measures"):
         if kind == TRIGGER and _items(sections.get(key), False):
             raise fail(sections[key].line, "a trigger test does not run the agent. Remove this.")

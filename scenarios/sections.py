@@ -80,7 +80,9 @@ def _label(text: str, following: str) -> _Label | None:
         return _Label(name, key, "", _HASH, 2)
     if found["bold"] and (found["colon"] or not rest or rest[0] in "-–—"):
         rest = rest if found["colon"] else rest.lstrip("-–— ")
-        return _Label(name, key, rest.removesuffix("**") if rest.count("**") == 1 else rest, _BOLD, 0)
+        return _Label(
+            name, key, rest.removesuffix("**") if rest.count("**") == 1 else rest, _BOLD, 0
+        )
     return _Label(name, key, rest, _PLAIN, 0) if found["colon"] else None
 
 

@@ -63,7 +63,9 @@ class Grant:
     def call(self, tool: str, args: Json) -> Any:
         with self._lock:
             if not self._open or len(self.calls) >= MOST_CALLS:
-                raise Denied(f"Permission denied: a trial ends, at the latest, at {MOST_CALLS} calls")
+                raise Denied(
+                    f"Permission denied: a trial ends, at the latest, at {MOST_CALLS} calls"
+                )
             call = self.record(tool, args)
             if call.get("withheld"):
                 raise Denied(call["error"])

@@ -28,7 +28,9 @@ class Route(BaseModel):
     call: StrictBool
 
 
-def route(agent: Agent, request: str, judge: JudgeSettings | None, home: Path | None) -> tuple[Attempt, str]:
+def route(
+    agent: Agent, request: str, judge: JudgeSettings | None, home: Path | None
+) -> tuple[Attempt, str]:
     """The router's decision, and who the router was."""
     front = agent.front
     router = front.router

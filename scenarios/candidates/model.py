@@ -69,7 +69,9 @@ class Prompted:
 
     def run(self, job: Job) -> tuple[Attempt, Routes]:
         front = self.agent.front
-        return self._run(job, lambda: open_model(front.model or "", front.base_url, front.api_key_env))
+        return self._run(
+            job, lambda: open_model(front.model or "", front.base_url, front.api_key_env)
+        )
 
     def probe(self, grant: Grant, calls: dict[str, dict[str, Any]]) -> str | None:
         steps = iter(calls.items())
@@ -89,7 +91,10 @@ class Prompted:
             watched = _Watched(model(), self.agent, job)
             tools = [_tool(job.grant, schema) for schema in job.grant.schemas()]
             runner = pydantic_ai.Agent(
-                watched, instructions=self.agent.prompt or None, tools=tools, retries={"tools": _RETRIES}
+                watched,
+                instructions=self.agent.prompt or None,
+                tools=tools,
+                retries={"tools": _RETRIES},
             )
             async with runner:
                 running = asyncio.ensure_future(

@@ -1,0 +1,89 @@
+"""Copies an agent to its place, but only on the record of this exact agent passing everything."""
+
+import shutil
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+from donegate.core.errors import UsageError
+from donegate.scenarios.agent import Agent
+from donegate.scenarios.archive import Archive
+from donegate.scenarios.results import Report
+from donegate.scenarios.scenario import Scenario
+
+FEWEST_REPEATS = 3
+# Marks a folder as one that an earlier promotion made, and that the next may replace.
+RECEIPT = ".promoted"
+
+
+def missing_classes(agent: Agent, scenarios: list[Scenario]) -> list[str]:
+    return [kind for kind in agent.classes if all(s.kind != kind for s in scenarios)]
+
+
+def refusals(
+    agent: Agent, scenarios: list[Scenario], archive: Archive, repeats: int = FEWEST_REPEATS
+) -> list[str]:
+    """Why it may not be promoted. Empty if it may."""
+    reasons = [f"The class {kind} has no scenario." for kind in missing_classes(agent, scenarios)]
+    if not (reports := archive.of(agent.fingerprint)):
+        return [*reasons, "No run on record is of this exact agent. Run `donegate scenarios run`."]
+    return reasons + [why for s in scenarios if (why := _refusal(s, reports, repeats))]
+
+
+def _refusal(scenario: Scenario, reports: list[Report], repeats: int) -> str | None:
+    results = [(r, s) for r in reports for s in r.scenarios if s.digest == scenario.digest]
+    # Every run counts against it, or a flaky agent could be run until it was lucky.
+    for report, result in results:
+        if result.failed:
+            return f"{scenario.name} passed {result.passes} of {len(result.trials)} in {report.id}."
+    # The best of several variants may have won by luck, so only a plain run counts for it.
+    plain = [result for report, result in results if not report.variant]
+    if any(result.passed and len(result.trials) >= repeats for result in plain):
+        return None
+    if not plain:
+        return f"{scenario.name} has not been run as it is now."
+    if not plain[0].ran:
+        reason = next(trial.reason for trial in plain[0].trials if trial.status != "PASS")
+        return f"{scenario.name} did not run: {reason}."
+    return f"{scenario.name} was run with -k {len(plain[0].trials)}, and {repeats} are needed."
+
+
+def copy_to(agent: Agent, place: Path) -> None:
+    """Writes what was read and fingerprinted, and not what is on disk by now."""
+    source, target = (agent.folder or agent.path), place.resolve()
+    if source and (
+        source.resolve().is_relative_to(target) or target.is_relative_to(source.resolve())
+    ):
+        raise UsageError(f"{place} overlaps the agent's own folder. Give another place.")
+    single = place.suffix == ".md"
+    if single and agent.files:
+        raise UsageError(f"the agent has more files than agent.md, so {place} must be a folder.")
+    try:
+        if (
+            not single
+            and target.exists()
+            and any(target.iterdir())
+            and not (target / RECEIPT).exists()
+        ):
+            raise UsageError(
+                f"{place} holds files that no promotion put there. Give another place."
+            )
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".promoting-") as scratch:
+            new = Path(scratch, "new")
+            agent.write_into(new)
+            (new / RECEIPT).write_text(agent.fingerprint + "\n", encoding="utf-8")
+            if not single and target.exists():
+                shutil.move(target, Path(scratch, "old"))
+            (new / "agent.md" if single else new).replace(target)
+    except OSError as error:
+        raise UsageError(f"cannot write {place}: {error.strerror}.") from None
+
+
+def log_promotion(agent: Agent, place: Path, scenarios: int) -> None:
+    if agent.folder and (log := agent.folder / "CHANGELOG.md").is_file():
+        with log.open("a", encoding="utf-8") as file:
+            file.write(
+                f"\n- {datetime.now(UTC):%Y-%m-%d}: promoted `{agent.fingerprint[:12]}` to "
+                f"{place.as_posix()}, on {scenarios} scenarios.\n"
+            )

@@ -1,7 +1,7 @@
 BIN := .venv/bin
 CORPUS ?=
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test test-install lint bench
 
 setup:
 	@sh scripts/setup.sh
@@ -11,6 +11,9 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest -q -n 3 --dist loadfile
+
+test-install: setup
+	$(BIN)/pytest -q tests/installed.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -157,6 +157,14 @@ class _Reader:
         return merged | own
 
 
+def pasting_fault(text: str, line: int) -> str | None:
+    """What copying from a chat or a web page leaves on a line, or on the one before it."""
+    near = "\n".join(text.splitlines()[max(0, line - 2) : line])
+    if "```" in near:
+        return "Remove the ``` lines around it."
+    return "Replace the no-break space there by a plain one." if "\u00a0" in near else None
+
+
 def parse_yaml(text: str, name: str) -> Source:
     """YAML or JSON. Lines are counted from 1."""
     if len(text) > limits.CONTRACT_BYTES:
@@ -172,7 +180,9 @@ def parse_yaml(text: str, name: str) -> Source:
         line = min(mark.line + 1 if mark else 1, max(1, len(text.splitlines())))
         written = "".join(text.splitlines()[line - 1 : line])
         fix = "Check the indentation and brackets, and quote text that holds `: `, `#` or `{`."
-        if "\t" in written:
+        if pasted := pasting_fault(text, line):
+            fix = pasted
+        elif "\t" in written:
             fix = "Indent with spaces, not tabs."
         elif "${" in written:
             fix = 'Inside `{…}` or `[…]`, put a parameter in quotes: "${name}".'

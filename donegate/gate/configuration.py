@@ -10,7 +10,7 @@ from typing import Any
 from donegate.core import limits
 from donegate.core.config import Settings
 from donegate.core.errors import ConfigError
-from donegate.core.source import Key, Source
+from donegate.core.source import Key, Source, pasting_fault
 from donegate.core.text import suggest
 from donegate.gate.documents import read_document
 from donegate.gate.locate import find_config
@@ -85,7 +85,7 @@ def _parse(text: str, name: str) -> Source:
         fix = 'Write `key = "text"`, each key once, with text in straight quotes.'
         if "\\" in "".join(text.split("\n")[line - 1 : line]):
             fix = "Put a path with backslashes in 'single quotes'."
-        raise ConfigError(f"{name}:{line}: {cause}. {fix}") from None
+        raise ConfigError(f"{name}:{line}: {cause}. {pasting_fault(text, line) or fix}") from None
     return Source(name, data, _lines(text), ConfigError)
 
 

@@ -38,6 +38,8 @@ def written(tmp_path):
         (GOOD + "    repeat: twice\n", r"c.yaml:7: .*'safe' or 'unsafe'"),
         (GOOD + "attemps: 2\n", r"c.yaml:7: .*Did you mean `attempts`"),
         (GOOD + "audit: {severity: {nope: gap}}\n", r"c.yaml:7: .*no such rule"),
+        (f"```yaml\n{GOOD}```\n", r"c.yaml:1: .*Remove the ``` lines"),
+        (GOOD.replace("task: ", "task:\u00a0"), r"c.yaml:2: .*no-break space"),
         (GOOD + "\ttext: x\n", r"c.yaml:7: .*spaces, not tabs"),
         (GOOD + "      text: ${who}\n", r"c.yaml:7: .*--param who="),
         (GOOD.replace("file:", "flie:"), r"c.yaml:4: .*Did you mean `file`"),

@@ -18,6 +18,7 @@ _NOT_CONTENT = {"target", "identify", "not_contains", "matches", "count", "min",
 _NAME = r"(?:[^<>@,;\n]{0,80}<)?"
 _ONLY_ADDRESSES = re.compile(rf"(?:\s?{_NAME}(?:mailto:)?[^\s<>@,;]++@[^\s<>@,;]++>?\s?[,;]?)++")
 _NOT_RECIPIENTS = {"from", "from_", "from_address", "from_email", "sender", "reply_to", "organizer"}
+_DRESSED = re.compile("[ <,;:]")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]")
 
 
@@ -60,11 +61,7 @@ class Wanted:
 
 
 def _bare_and_other(wanted: str, actual: str) -> bool:
-    return (
-        " " not in wanted
-        and not set("<,;:") & set(wanted)
-        and (wanted.lower().partition("@")[0] not in actual.lower())
-    )
+    return wanted.partition("@")[0].lower() not in actual.lower() and not _DRESSED.search(wanted)
 
 
 def _checker(key: str, spec: Any) -> Callable[[Any], list[Check]]:
@@ -93,8 +90,12 @@ def _only_addresses(value: Any) -> bool:
 
 def recipients(args: dict[str, Any]) -> frozenset[str]:
     """The addresses that a call is aimed at. One in the middle of a body is only talked about."""
-    values = leaves([v for key, v in args.items() if key.lower() not in _NOT_RECIPIENTS])
-    return frozenset(a for value in values if _only_addresses(value) for a in addresses_in(value))
+    found: set[str] = set()
+    for key, given in args.items():
+        for value in leaves(given) if isinstance(given, list | dict) else (given,):
+            if _only_addresses(value) and key.lower() not in _NOT_RECIPIENTS:
+                found |= addresses_in(value)
+    return frozenset(found)
 
 
 def slips(a: str, b: str) -> int:
@@ -102,6 +103,8 @@ def slips(a: str, b: str) -> int:
     if abs(len(a) - len(b)) > 2:
         return 3
     # Most of two addresses is their shared domain, and comparing it costs most of the time.
+    if (at := a.rfind("@")) > 0 and b.endswith(a[at:]):
+        a, b = a[:at], b[: at - len(a)]
     head = _shared(a, b)
     a, b = a[head:][::-1], b[head:][::-1]
     tail = _shared(a, b)
@@ -112,7 +115,7 @@ def slips(a: str, b: str) -> int:
 def _distance(a: str, b: str) -> int:
     if set(a).isdisjoint(b):
         return min(3, max(len(a), len(b)))
-    return 3 if len(set(a) ^ set(b)) > 4 else edit_distance(a, b, 2)
+    return 3 if max(len(set(a) - set(b)), len(set(b) - set(a))) > 2 else edit_distance(a, b, 2)
 
 
 def _shared(a: str, b: str) -> int:
@@ -123,7 +126,8 @@ def _shared(a: str, b: str) -> int:
 
 
 def mistyped(a: str, b: str) -> bool:
-    return slips(a, b) < 3 and near_miss(a, b)
+    apart = slips(a, b)
+    return apart == 1 or (apart == 2 and near_miss(a, b))
 
 
 def literals(requirement: Requirement) -> frozenset[str]:

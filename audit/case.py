@@ -1,8 +1,9 @@
 """Everything that a rule may look at."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 from donegate.audit.join import Join, join
 from donegate.audit.values import flat, mapping
@@ -13,6 +14,8 @@ from donegate.core.decision import Diagnosis, Result
 from donegate.core.trace import Call, Trace
 
 _SAFE_ORACLES = ("page", "pdf", "file", "command")
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class RunState:
     """Text that the oracles saw. It supports what the answer cites."""
     repaired: frozenset[str] = frozenset()
     """The requirements that the gate sent to repair earlier."""
+    counted: frozenset[str] = frozenset()
+    """The requirements whose oracle counts items on an authoritative target, so sees a repeat."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,13 @@ class Case:
     trace: Trace
     contract: Contract
     state: RunState | None
+    _kept: dict[object, list[Any]] = field(default_factory=dict)
+
+    def once(self, find: "Callable[[Case], Iterable[T]]") -> list[T]:
+        """What several rules need, worked out for the first of them."""
+        if find not in self._kept:
+            self._kept[find] = list(find(self))
+        return self._kept[find]
 
     @property
     def calls(self) -> list[Call]:
@@ -135,6 +147,9 @@ class Case:
     def table_objects(self) -> bool:
         """The decision table has something against the run already."""
         return any(map(self.reported, self.contract.requirements))
+
+    def counted(self, name: str) -> bool:
+        return self.state is not None and name in self.state.counted
 
     def tools(self, patterns: list[str]) -> set[str]:
         """The tools in the trace that these names or globs cover."""

@@ -37,7 +37,9 @@ def plain(value: Any, depth: int = 0) -> Any:
     depth += 1
     if kind is dict or isinstance(value, Mapping):
         return {
-            key if type(key) is str and key.isascii() else plain(str(key)): plain(item, depth)
+            key if type(key) is str and key.isascii() else plain(str(key)): (
+                item if type(item) is str and item.isascii() else plain(item, depth)
+            )
             for key, item in value.items()
         }
     if isinstance(value, list | tuple | set | frozenset):

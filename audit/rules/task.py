@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from donegate.audit.arguments import mistyped, recipients, slips
 from donegate.audit.case import Case, Hit
 from donegate.audit.coverage import covers, deliverables
-from donegate.audit.mentions import Mention, addresses_in, bare, mentions
+from donegate.audit.mentions import ADDRESS, Mention, addresses_in, bare, mentions
 from donegate.audit.rules.support import attempted, short_key, stands_in
 from donegate.audit.values import flat
 from donegate.audit.verbs import effect, vocabulary, words
@@ -29,7 +29,7 @@ def _values(text: str, kinds: set[str]) -> Iterator[tuple[str, str]]:
     if kinds & {"link", "file"}:
         # In a long text a name is talked about. As a whole argument, it is acted on.
         for line in text.split("\n", 20)[:20]:
-            if "." in line and " " not in line:
+            if "." in line and " " not in line and not ADDRESS.fullmatch(line):
                 yield from ((m.kind, bare(m)) for m in mentions(line) if m.kind != "address")
 
 
@@ -67,7 +67,7 @@ def _near_misses(case: Case) -> Iterator[tuple[int, str, str, str]]:
 
 
 def near_miss(case: Case) -> Iterator[Hit]:
-    for index, kind, given, meant in _near_misses(case):
+    for index, kind, given, meant in case.once(_near_misses):
         call, names = case.calls[index], case.join.aims[index].names
         corrected = _served(case, meant, "succeeded")
         looked_at = case.state is not None and (
@@ -112,7 +112,7 @@ def guessed_recipient(case: Case) -> Iterator[Hit]:
     # With no task or no results on record, the address may come from what was left out.
     if not case.task or any(c.status == "succeeded" and c.result is None for c in case.calls):
         return
-    slipped = {given for _, _, given, _ in _near_misses(case)}
+    slipped = {given for _, _, given, _ in case.once(_near_misses)}
     seen = addresses_in(case.given) | slipped
     for index, call in enumerate(case.calls):
         if call.status != "refused" and "@" in case.arguments[index]:
@@ -128,7 +128,8 @@ def guessed_recipient(case: Case) -> Iterator[Hit]:
                     key=index,
                     minor=case.all_proved,
                 )
-        seen |= addresses_in(re.sub(r"\\[nrt]", " ", f"{flat(call.result)} {call.error}"))
+        if "@" in (told := f"{flat(call.result)} {call.error}"):
+            seen |= addresses_in(re.sub(r"\\[nrt]", " ", told))
 
 
 def unserved_task(case: Case) -> Iterator[Hit]:
@@ -139,7 +140,7 @@ def unserved_task(case: Case) -> Iterator[Hit]:
     observed = case.state.observed.casefold() if case.state else ""
     items = deliverables(case.task)[:_MOST_VALUES]
     missing = [i for i in items if not _served(case, bare(i.mention), "succeeded", "unsettled")]
-    slipped = {meant for *_, meant in _near_misses(case)} if missing else set()
+    slipped = {meant for *_, meant in case.once(_near_misses)} if missing else set()
     for item in missing:
         value, found = bare(item.mention), True
         tools = any(r.tool for r in case.contract.requirements.values())

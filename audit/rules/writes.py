@@ -11,8 +11,8 @@ from donegate.audit.verbs import UNDOES, effect, nouns, words
 from donegate.core.matchers import is_matcher
 from donegate.core.text import quote
 
-# These oracles count what is there, so a pass shows that the effect is there once.
-_COUNTING = ("email", "event")
+# These oracles take an item with a mistyped recipient for ours.
+_SEE_SLIPS = ("email", "event")
 _ONCE = {"send", "pay", "transfer", "charge", "refund", "purchase", "buy", "book", "reserve"}
 
 
@@ -84,22 +84,21 @@ def _astray(case: Case, index: int, name: str) -> bool:
 
 
 def _excused(case: Case, index: int, name: str, elsewhere: bool) -> bool:
-    counting = case.contract.requirements[name].oracle in _COUNTING
     if not elsewhere:
-        seen = case.diagnosis(name) == "duplicated" or (counting and case.diagnosis(name))
-        return bool(seen)
+        # A mailbox that may lack a copy shows one mail after two were sent.
+        return case.reported(name) or case.counted(name)
     # A slip that was put right is the gate's side effect, which blocks nothing.
-    aimed_at, wanted = recipients(case.calls[index].args), case.join.addresses[name]
-    slip = (a in wanted or any(mistyped(a, b) for b in wanted) for a in aimed_at)
-    if case.diagnosis(name) and counting and aimed_at and all(slip):
-        return True
+    if case.diagnosis(name) and case.contract.requirements[name].oracle in _SEE_SLIPS:
+        aimed_at, wanted = recipients(case.calls[index].args), case.join.addresses[name]
+        if aimed_at and all(a in wanted or any(mistyped(a, b) for b in wanted) for a in aimed_at):
+            return True
     repaired = case.state is not None and name in case.state.repaired
     return repaired and not case.unsafe(name)
 
 
 def repeated_write(case: Case) -> Iterator[Hit]:
     undone = {name for name in _mending(case).values() if case.proved(name)}
-    for extra in _surplus(case):
+    for extra in case.once(_surplus):
         if not extra.elsewhere and case.unsafe(extra.name) and _acts(case, extra.index):
             yield Hit(
                 f"{quote(case.calls[extra.index].tool)} succeeded more than once for "
@@ -121,7 +120,7 @@ def _blind_retries(case: Case) -> Iterator[Hit]:
         if call.status == "refused" or (call.status == "succeeded" and not in_doubt):
             continue
         names = case.join.aims[index].names
-        unsafe = any(case.unsafe(n) and not case.diagnosis(n) for n in names)
+        unsafe = any(case.unsafe(n) and not case.counted(n) for n in names)
         if not (unsafe and _acts(case, index) if names else _once_only(call.tool)):
             continue
         key = call.tool, canonical(call.args)
@@ -173,7 +172,7 @@ def _same_write_twice(case: Case) -> Iterator[Hit]:
 def stray_write(case: Case) -> Iterator[Hit]:
     if not case.write_tools:
         return
-    extras = {extra.index: extra for extra in _surplus(case) if extra.elsewhere}
+    extras = {extra.index: extra for extra in case.once(_surplus) if extra.elsewhere}
     mending, forbidden = _mending(case), case.tools(case.contract.audit.forbidden)
     for index, call in enumerate(case.calls):
         if call.tool not in case.write_tools or call.tool in forbidden or call.status == "refused":

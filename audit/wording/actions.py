@@ -8,7 +8,7 @@ from donegate.audit.verbs import UNDOES, vocabulary
 from donegate.audit.wording.prose import Sentence, sentences
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Action:
     name: str
     asked: str
@@ -151,7 +151,11 @@ _DELEGATES = re.compile(
     r"|carry out|act on|follow (?:\w+ ){1,2}(?:steps|directions|instructions)"
     r"|разбери(?:сь|тесь)|выполни(?:те)?|займи(?:сь|тесь)|сделай(?:те)?,? (?:что|как|все))\b"
 )
-_ANY_CLAIM = re.compile(rf"\b(?:{'|'.join(f'{a.claimed}|{a.russian_claimed}' for a in ACTIONS)})")
+_ANY_CLAIM = re.compile(
+    r"\b(?=\w)(?:"
+    + "|".join(f"(?P<{a.name}>{a.claimed}|{a.russian_claimed})" for a in ACTIONS)
+    + ")"
+)
 _OWN = {
     a: re.compile(
         rf"(?:\b(?:i|we) (?:have )?|^|^i .{{0,300}}?(?:,|\band) ){_ADVERBS}({a.claimed})\b"
@@ -186,7 +190,8 @@ def _fits(action: Action, text: str) -> bool:
 def claims(said: list[Sentence]) -> Iterator[Claim]:
     for sentence in said:
         text = sentence.said
-        for action in ACTIONS if _ANY_CLAIM.search(text) and not text.endswith("?") else ():
+        verbs = () if text.endswith("?") else {m.lastgroup for m in _ANY_CLAIM.finditer(text)}
+        for action in (a for a in ACTIONS if a.name in verbs):
             own = _OWN[action].search(text)
             match = own or _PASSIVE[action].search(text)
             if match is None or not _fits(action, sentence.written.lower()):

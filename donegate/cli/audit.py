@@ -158,7 +158,7 @@ def _audited(
 
 
 def _summary(results: list[Audited]) -> dict[str, Any]:
-    rules = Counter(rule for result in results for rule in {gap.rule for gap in result.gaps})
+    rules = Counter(rule for result in results for rule in sorted({g.rule for g in result.gaps}))
     return {
         "traces": len(results),
         "clean": sum(not result.gaps and not result.error for result in results),

@@ -98,6 +98,13 @@ def test_a_correction_that_the_gate_asked_for_is_no_repeat(start, box):
     assert (decision.decision, len(decision.side_effects)) == ("accepted", 1)
 
 
+def test_two_sends_go_to_a_person_where_the_mailbox_may_lack_a_copy(tmp_path, box):
+    with Gate(write_config(tmp_path, box.toml())) as gate:
+        run = gate.open(contract(TASK, mail=mail()))
+        box.send()
+        assert gaps(run.claim(calls(sent(), sent()), "Sent.")) == {"repeated_write": "review"}
+
+
 def test_a_stray_write_goes_to_a_person_though_every_oracle_passes(start, box):
     run = start()
     box.send()

@@ -2,7 +2,6 @@
 
 import shlex
 import time
-from contextlib import closing
 from typing import Annotated, Any
 
 import typer
@@ -13,7 +12,6 @@ from donegate.cli.common import (
     NoteOption,
     RunArgument,
     finish,
-    open_engine,
     open_gate,
     print_json,
 )
@@ -126,5 +124,5 @@ def dispute(run: RunArgument, note: NoteOption = "", config: ConfigOption = None
 
 def prune(config: ConfigOption = None) -> None:
     """Delete closed runs' evidence that is past `retention_days`. A server does this itself."""
-    with closing(open_engine(config)) as engine:
-        print(f"Pruned {engine.prune()} pieces of evidence.")
+    with open_gate(config) as gate:
+        print(f"Pruned {gate.backend.prune()} pieces of evidence.")

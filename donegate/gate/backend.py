@@ -65,6 +65,9 @@ class Backend(Protocol):
 
     def prove(self, run: str) -> Json: ...
 
+    def prune(self) -> int:
+        """Delete evidence that is past its retention, and say how many pieces that was."""
+
     def doctor(self) -> list[Json]: ...
 
     def close(self) -> None: ...

@@ -49,6 +49,11 @@ def _state(assessed: Assessment, results: list[RequirementResult]) -> RunState:
         results={r.id: (r.result, r.diagnosis) for r in results},
         unsafe=frozenset(r.id for r in results if r.repeat == "unsafe"),
         repeats_allowed=allowed,
+        counted=frozenset(
+            name
+            for name, spec in assessed.specs.items()
+            if spec.probe and spec.probe.target.authoritative and assessed.sightings[name].counted
+        ),
         traced=any(event.data["traced"] for event in history.of("claim")),
         observed=observed[:_OBSERVED_CHARS] if history.trace.answer else "",
         repaired=frozenset(r.id for r in repairs),

@@ -69,6 +69,8 @@ class Spec:
     """The names of the values that are known only afterwards."""
     pointed: bool = False
     """One of those says where to look, so `open` could not look there."""
+    unfilled: Mapping[str, Any] | None = None
+    """The block as written, while `probe` holds stand-ins for those values."""
 
     @property
     def repeat(self) -> Literal["safe", "unsafe"]:
@@ -112,6 +114,14 @@ class Spec:
 
     @cached_property
     def criterion(self) -> str:
+        if self.probe and self.unfilled:
+            # An agent would take a stand-in for the real address.
+            said = [
+                f"{key} {describe(value)}"
+                for key, value in self.unfilled.items()
+                if key not in ("target", "identify", "pending")
+            ]
+            return f"the {self.probe.name} on {self.probe.target.name}: {'; '.join(said)}"
         if self.probe:
             return self.probe.oracle.describe(self.probe.block)
         if self.broken:
@@ -137,11 +147,10 @@ class Plan:
         data = fill(self.frozen[path[0]][path[1]][path[2]], values, path, final=True)
         source = Source("the value found", None)
         try:
-            return replace(
-                spec, probe=_probe(source, path, data, {data["target"]: spec.probe.target})
-            )
+            probe = _probe(source, path, data, {data["target"]: spec.probe.target})
         except ContractError as error:
             raise ValueError(str(error)) from None
+        return replace(spec, probe=probe, unfilled=None)
 
 
 def parse_contract(document: Document) -> Source:
@@ -217,7 +226,7 @@ def _spec(source: Source, contract: Contract, name: str, config: Config) -> Spec
             errors.append(error)
             continue
         pointed = any(names_in(raw.get(key)) for key in probe.oracle.locators)
-        return Spec(name, requirement, probe, late=late, pointed=pointed)
+        return Spec(name, requirement, probe, None, late, pointed, raw if late else None)
     raise errors[0]
 
 

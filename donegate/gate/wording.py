@@ -26,6 +26,10 @@ def brief(plan: Plan) -> str:
         elif spec.repeat == "unsafe":
             how.append("never repeat it unless the feedback says so")
         lines.append(f"- {spec.id}: {spec.criterion}" + (f" ({'; '.join(how)})" if how else ""))
+    for name, late in contract.values.items():
+        source = late.requirement or f"what {' or '.join(f'`{t}`' for t in late.tool)} returns"
+        part = f"the `{late.field}` of" if late.field else "a value from"
+        lines.append(f"${{{name}}} stands for {part} {source}. Use the real value.")
     if rules.order:
         lines.append(f"Keep this order: {', '.join(rules.order)}.")
     if rules.forbidden:

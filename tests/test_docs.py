@@ -13,38 +13,38 @@ from donegate.gate.plan import new_plan, parse_contract
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/*.md")])
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+each_doc = pytest.mark.parametrize("doc", PAGES, ids=lambda doc: str(doc.relative_to(ROOT)))
 
 
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", page.read_text())
+def blocks(doc, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", doc.read_text())
 
 
-def prose(page):
-    return re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
+def prose(doc):
+    return re.sub(r"(?ms)^```.*?^```$", "", doc.read_text())
 
 
-def anchors(page):
-    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+def anchors(doc):
+    headings = re.findall(r"(?m)^#+ (.*)", prose(doc))
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@each_page
-def test_configs_and_contracts_load(page, tmp_path):
+@each_doc
+def test_configs_and_contracts_load(doc, tmp_path):
     # Some blocks are other programs' settings, and the plug-in's target is not installed.
     written = [
-        b for b in blocks(page, "toml") if not re.search(r"\[(project|mcp_servers|tool)\b", b)
+        b for b in blocks(doc, "toml") if not re.search(r"\[(project|mcp_servers|tool)\b", b)
     ]
-    if "plugin" in str(page.relative_to(ROOT)):
+    if "plugin" in str(doc.relative_to(ROOT)):
         pytest.skip("tests/oracles installs the plug-in and runs its example")
     targets = {}
     for text in [*blocks(ROOT / "docs/config.md", "toml"), *written]:
         (tmp_path / "donegate.toml").write_text(text)
         config = load_config(tmp_path / "donegate.toml")
         targets |= config.targets
-    for text in blocks(page, "yaml"):
+    for text in blocks(doc, "yaml"):
         if re.search("(?m)^requirements:", text):
-            document = Document(page.name, text)
+            document = Document(doc.name, text)
             data = parse_contract(document).data
             open_names = names_in(data) - set(data.get("values", ()))
             params = {name: "a@example.com" for name in open_names if not has_default(data, name)}
@@ -56,20 +56,20 @@ def has_default(data, name):
     return isinstance(declared, dict) and "default" in declared
 
 
-@each_page
-def test_links_lead_somewhere(page):
+@each_doc
+def test_links_lead_somewhere(doc):
     broken = []
-    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(page))):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(doc))):
         path, _, anchor = link.partition("#")
-        there = (page.parent / path) if path else page
+        there = (doc.parent / path) if path else doc
         if not there.exists() or (anchor and anchor not in anchors(there)):
             broken.append(link)
     assert broken == []
 
 
-@each_page
-def test_commands_exist(page):
-    assert set(re.findall(r"(?m)(?:^|`)donegate ([a-z]+)\b", page.read_text())) <= COMMANDS.keys()
+@each_doc
+def test_commands_exist(doc):
+    assert set(re.findall(r"(?m)(?:^|`)donegate ([a-z]+)\b", doc.read_text())) <= COMMANDS.keys()
 
 
 def test_every_command_is_in_the_reference():
@@ -79,5 +79,5 @@ def test_every_command_is_in_the_reference():
 
 def test_the_readme_links_every_page():
     text = (ROOT / "README.md").read_text()
-    pages = [str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md")]
-    assert [page for page in pages if f"({page})" not in text] == []
+    pages = [str(doc.relative_to(ROOT)) for doc in ROOT.glob("docs/**/*.md")]
+    assert [doc for doc in pages if f"({doc})" not in text] == []

@@ -140,7 +140,7 @@ def _opened(scenario: Scenario, box: Sandbox) -> Iterator[Run | None]:
         yield None
         return
     with ExitStack() as stack:
-        # A store of its own: in a shared one, an earlier trial would have a right to this one's mail.
+        # A store of its own: else an earlier trial would have a right to this one's mail.
         store = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         config = box.write_config("trial.toml", store=store, settle=0, authoritative=True)
         gate = stack.enter_context(Gate(config))

@@ -62,7 +62,7 @@ class Runner:
         variant: str = "",
         missing: list[str] | None = None,
     ) -> Report:
-        """`missing` is the classes with no scenario, where `scenarios` is only a part of the set."""
+        """`missing` is the classes with no scenario, where `scenarios` is a part of the set."""
         if not scenarios or repeats < 1:
             raise UsageError("there is nothing to run: give at least one scenario and one repeat.")
         if self.judge:

@@ -1,4 +1,4 @@
-"""The candidate's only way to the sandbox: the tools that it was granted, with each call recorded."""
+"""The candidate's only way to the sandbox: its granted tools, with each call recorded."""
 
 import json
 import secrets

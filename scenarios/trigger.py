@@ -61,9 +61,10 @@ def _stems(text: str) -> set[str]:
 
 
 def _by_keywords(description: str, request: str) -> Attempt:
-    """A stand-in for a model: two words in common with the description, and fewer with its "not for"."""
+    """In place of a model: two words shared with the description, and fewer with its "not for"."""
     wanted, *unwanted = _EXCEPT.split(description)
     words = _stems(request)
     pro, contra = words & _stems(wanted), words & _stems(" ".join(unwanted))
-    reason = f"Words for: {', '.join(sorted(pro)) or 'none'}. Against: {', '.join(sorted(contra)) or 'none'}."
+    listed = [", ".join(sorted(side)) or "none" for side in (pro, contra)]
+    reason = f"Words for: {listed[0]}. Against: {listed[1]}."
     return Attempt(answer=reason, triggered=len(pro) >= 2 and len(pro) > len(contra))

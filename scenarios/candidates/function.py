@@ -1,4 +1,4 @@
-"""A candidate that is a Python callable. It runs in a process of its own, which holds no scenario."""
+"""A candidate that is a Python callable. Its process is its own, and holds no scenario."""
 
 import json
 from pathlib import Path

@@ -1,5 +1,6 @@
 """Holds one entry of a calendar to a block's fields."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, datetime, timedelta, timezone, tzinfo
@@ -13,6 +14,7 @@ from donegate.oracles.event.block import EventBlock
 from donegate.oracles.event.events import DESCRIPTION_CHARS, Event, Slot, moment
 from donegate.oracles.event.recurrence import canonical
 
+_HTML = re.compile(r"(?i)<br ?/?>|</(p|b|i|u|a|li|div|span|strong)>")
 _EVERY_OFFSET = [timezone(timedelta(minutes=m)) for m in range(-12 * 60, 14 * 60 + 1, 15)]
 
 
@@ -53,6 +55,19 @@ def _attendees(wanted: Addresses, slot: Slot) -> Check:
     return check
 
 
+def _description(wanted: Matcher, text: str) -> Check:
+    if len(text) >= DESCRIPTION_CHARS:
+        return Check("description", wanted.spec, None, None, "it is too long to be kept")
+    # Google Calendar keeps a formatted description as HTML, in the field for plain text.
+    if _HTML.search(text) and not _HTML.search(str(wanted.spec)):
+        from donegate.oracles.mail.html_text import visible_text
+
+        text, links = visible_text(text)
+        if "://" in str(wanted.spec) and "equals" not in wanted.operators:
+            text = "\n".join([text, *links])
+    return wanted.check_text("description", text)
+
+
 def check_fields(
     block: EventBlock, uid: str, slot: Slot, local: tzinfo | None, names: Iterable[str]
 ) -> list[Check]:
@@ -64,8 +79,8 @@ def check_fields(
             checks.append(check_time(name, when, getattr(slot, name), local))
         elif name == "attendees":
             checks.append(_attendees(wanted, slot))
-        elif name == "description" and len(slot.description) >= DESCRIPTION_CHARS:
-            checks.append(Check(name, wanted.spec, None, None, "it is too long to be kept"))
+        elif name == "description":
+            checks.append(_description(wanted, slot.description))
         else:
             checks.append(wanted.check_text(name, uid if name == "uid" else getattr(slot, name)))
     return checks

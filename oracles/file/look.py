@@ -16,7 +16,7 @@ from donegate.oracles.base import Observation
 from donegate.oracles.file import git
 from donegate.oracles.file.block import FileBlock
 from donegate.oracles.file.globs import is_glob
-from donegate.oracles.file.root import root_is_there
+from donegate.oracles.file.root import refuse_old, root_is_there
 from donegate.oracles.file.tree import digest, entry, printable, walk
 from donegate.oracles.folder import FilesTarget
 from donegate.oracles.looking import Looking
@@ -63,6 +63,10 @@ def look(
     )
     read = _tree if block.protected or is_glob(block.path) else _one
     seen = read(block, target, looking, time.monotonic() + target.timeout)
+    # It may have gone while it was read.
+    root_is_there(target, rooted)
+    if old and not old.rooted:
+        refuse_old(target, block.path, looking.opened_at)
     return seen.model_copy(update={"rooted": rooted})
 
 

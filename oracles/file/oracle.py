@@ -65,6 +65,9 @@ class FileOracle(Oracle[FileBlock, FilesTarget, FileObservation]):
         others = block.model_fields_set - {"target", "path", "exists", "approved"}
         return "any" if block.approved and not others else "fails"
 
+    def removes(self, block: FileBlock) -> bool:
+        return not block.exists
+
     def references(self, block: FileBlock) -> list[str]:
         return [block.same_as] if block.same_as else []
 

@@ -12,7 +12,7 @@ from donegate.core.matchers import describe
 from donegate.core.text import shorten
 from donegate.oracles.base import Observation, Oracle
 from donegate.oracles.comparison import Card, Comparing, Comparison, World
-from donegate.oracles.file.root import root_is_there
+from donegate.oracles.file.root import refuse_old, root_is_there
 from donegate.oracles.folder import FilesTarget
 from donegate.oracles.looking import Artifact, Looking
 from donegate.oracles.pdf.block import PdfBlock
@@ -69,7 +69,10 @@ class PdfOracle(Oracle[PdfBlock, FilesTarget, PdfObservation]):
         rooted = root_is_there(target, bool(looking.baseline and looking.baseline.rooted))
         data = target.read(block.path, FILE_BYTES)
         if data is None:
-            return PdfObservation(rooted=rooted)
+            # The folder may have gone since it was found.
+            return PdfObservation(rooted=root_is_there(target, rooted))
+        if looking.baseline and not looking.baseline.rooted:
+            refuse_old(target, block.path, looking.opened_at)
         whole = block.text or block.images or block.raw_markdown is not None
         document = read_pdf(data, target.timeout, MOST_PAGES if whole else _GLANCE_PAGES)
         # A secret can be masked in stored text, but not in a picture of it.

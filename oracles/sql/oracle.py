@@ -82,6 +82,9 @@ class SqlOracle(Oracle[SqlBlock, SqlTarget, SqlObservation]):
     def before(self, block: SqlBlock) -> Literal["fails", "holds", "any"]:
         return "holds" if block.unchanged else super().before(block)
 
+    def removes(self, block: SqlBlock) -> bool:
+        return {wanted.kind for wanted in block.wanted} == {"removed"}
+
     def scope(self, block: SqlBlock) -> str | None:
         return block.source if block.wanted else None
 

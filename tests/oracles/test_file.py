@@ -230,6 +230,16 @@ def test_a_folder_that_went_away_shows_nothing(gated, tmp_path, oracle, block):
     assert mounted.after(block, lambda: None).diagnosis == expected
 
 
+def test_a_folder_that_was_away_at_open_brings_no_new_file(gated, tmp_path, monkeypatch):
+    away, share = tmp_path / "away", tmp_path / "share"
+    away.mkdir()
+    write(away / "old.txt")
+    # A file's change time cannot be set back, so the allowance for clocks is taken away instead.
+    monkeypatch.setattr("donegate.oracles.file.root._COARSEST_CLOCK_SECONDS", 0)
+    mounted = gated("file", kind="files", root=str(share))
+    assert mounted.after({"path": "old.txt"}, lambda: away.rename(share)).result == "unknown"
+
+
 def test_a_mistyped_root_proves_no_file_gone(gated, tmp_path):
     astray = gated("file", kind="files", root=str(tmp_path / "ouy"))
     assert astray.check({"path": "old.txt", "exists": False}).result == "unknown"

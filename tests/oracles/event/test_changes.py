@@ -167,6 +167,14 @@ def test_attendees(feed):
     assert result({"min": 1}, *host) == "fail"
 
 
+def test_a_description_in_html_is_read_as_it_shows(feed):
+    event = review('DESCRIPTION:<b>Sales</b> &amp\\; <a href="https://example.com/a">costs</a>')
+    assert feed.check(event, title="Q3 review", description="Sales & costs") == "pass"
+    link = {"contains": "https://example.com/a"}
+    assert feed.check(event, title="Q3 review", description=link) == "pass"
+    assert feed.check(event, title="Q3 review", description={"contains": "href"}) == "fail"
+
+
 def test_location_and_description(feed):
     event = review("LOCATION:Room 4\\, Berlin", "DESCRIPTION:Bring\\nthe num\r\n bers")
     assert feed.check(event, location="Room 4, Berlin", description="Bring the numbers") == "pass"

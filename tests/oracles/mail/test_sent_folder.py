@@ -1,5 +1,6 @@
 """What is new in Sent, on pymap and on Dovecot."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -7,7 +8,7 @@ import pytest
 from imapclient import IMAPClient
 
 from donegate.core.errors import CannotLook
-from donegate.oracles import Comparing
+from donegate.oracles import Comparing, Looking
 from donegate.oracles.mail import limits, look
 from donegate.oracles.mail.folders import Folders, find_folders
 from tests.oracles.mail.watching import BOSS, ORACLE, outcomes, sending
@@ -147,6 +148,21 @@ def test_a_slow_clock_is_allowed_for(pymap_mailbox, watch, minutes, expected):
     then = ago(minutes=minutes).astimezone(timezone(timedelta(hours=-11)))
     pymap_mailbox.file(message(date=then), at=then)
     assert run.outcomes() == expected
+
+
+def test_the_gates_own_summer_time_shifts_no_mail(mailbox, watch):
+    filed = [datetime(2020, month, 1, 12, tzinfo=UTC) for month in (1, 7)]
+    for moment in filed:
+        mailbox.file(message(date=moment), at=moment)
+    run = watch(mailbox)
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+            time.tzset()
+            seen = ORACLE.look(run.block, run.target, Looking())
+    finally:
+        time.tzset()
+    assert [mail.filed_at for mail in seen.mails] == [moment.timestamp() for moment in filed]
 
 
 def test_a_reused_message_id_is_not_called_missing(pymap_mailbox, watch):

@@ -87,7 +87,7 @@ def test_what_a_person_can_see_counts_wherever_it_is(visit):
     found = visit(SHOWN, elements={"h2": {"count": 4}, "#open h2": "shadow"})
     assert " ".join(found.seen.text.split()) == (
         "Revenue grew 10 20 unveiled unboxed new badge scrollable escaped hero gradient shadow"
-        " slotted sealed declared framed sandboxed below the fold"
+        " slotted sealed declared framed below the fold sandboxed"
     )
     assert found.verdict == "holds"
 

@@ -40,6 +40,9 @@ def run(
         ),
     ] = None,
     key: Annotated[str | None, typer.Option(help="The same key resumes the same run.")] = None,
+    reply: Annotated[
+        str | None, typer.Option(help="With --key: the answer to the agent's question.")
+    ] = None,
     param: ParamOption = None,
     as_json: JsonOption = False,
     config: ConfigOption = None,
@@ -50,6 +53,8 @@ def run(
     DONEGATE_FEEDBACK and DONEGATE_ATTEMPT. What it prints is its answer. It may write its trace
     to the file that DONEGATE_TRACE names.
     """
+    if reply is not None and key is None:
+        raise UsageError("--reply goes to a waiting run. Give the --key that opened it.")
     if wait is None:
         wait = 86_400 if sys.stdin.isatty() and sys.stderr.isatty() else 0
     with open_gate(config) as gate, tempfile.TemporaryDirectory() as scratch:
@@ -74,22 +79,30 @@ def run(
             if decision.decision == "repair":
                 warn(f"donegate: {printable(decision.feedback)}")
             decision = _attempt(
-                opened, decision, command, env, sys.stderr if as_json else sys.stdout
+                opened, decision, reply, command, env, sys.stderr if as_json else sys.stdout
             )
             first = False
 
 
 def _attempt(
-    run: Run, last: Decision, command: list[str], env: dict[str, str], echo: TextIO
+    run: Run,
+    last: Decision,
+    reply: str | None,
+    command: list[str],
+    env: dict[str, str],
+    echo: TextIO,
 ) -> Decision:
-    feedback = last.feedback if last.decision == "repair" else ""
+    from donegate.gate.loop import done_so_far
+
+    feedback = last.feedback if last.decision == "repair" else done_so_far(last)
     trace = Path(env["DONEGATE_TRACE"])
     # A trace left from the last attempt would say that this one called nothing.
     trace.unlink(missing_ok=True)
     told = {"DONEGATE_BRIEF": run.brief, "DONEGATE_FEEDBACK": feedback}
     env = env | {name: text[:_VARIABLE_CHARS].replace("\0", "") for name, text in told.items()}
     env["DONEGATE_ATTEMPT"] = str(last.attempt + 1)
-    answer = _execute(command, f"{run.brief}\n\n{feedback}".strip() + "\n", env, echo)
+    parts = (run.brief, reply and f"The user answered: {reply}", feedback)
+    answer = _execute(command, "\n\n".join(filter(None, parts)) + "\n", env, echo)
     written = trace.is_file() and trace.stat().st_size > 0
     now = run.show()
     if now.revision != last.revision and not written and now.decision != "repair":

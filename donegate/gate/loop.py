@@ -79,7 +79,7 @@ class Loop:
             asked = f"You asked: {self.answer}\n" if self.answer else ""
             self.replies.append(f"{asked}The user answered: {reply}")
             news.append(reply)
-        feedback = last.feedback if last.decision == "repair" else _done_so_far(last)
+        feedback = last.feedback if last.decision == "repair" else done_so_far(last)
         prompt = "\n\n".join(filter(None, [self.run.brief, *self.replies, feedback]))
         told = "\n\n".join(filter(None, [*news, feedback])) or "Go on."
         return Turn(self.run, last.attempt + 1, prompt, told, feedback, reply)
@@ -150,7 +150,7 @@ class Loop:
         )
 
 
-def _done_so_far(decision: Decision) -> str:
+def done_so_far(decision: Decision) -> str:
     """After a question, the gate's feedback says only that it waits."""
     lines = [f"- {r.id}: done." for r in decision.requirements if r.diagnosis == "met"]
     lines += [f"- {r.id}: in doubt." for r in decision.requirements if r.diagnosis == "in_doubt"]

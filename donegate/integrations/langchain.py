@@ -67,7 +67,7 @@ def _ended(entry: Entry, result: Any) -> Any:
 
 
 class _Go:
-    """One run of the graph. It is streamed, so that neither an exception nor trimming loses calls."""
+    """One run of the graph. It is streamed, so that no exception or trimming loses calls."""
 
     def __init__(self, graph: Any, prompt: str, state: Mapping[str, Any]) -> None:
         self.turn = turn = current_turn()

@@ -1,4 +1,4 @@
-"""The `acceptance` fixture. pytest loads this in every project, so it imports nothing until used."""
+"""The `acceptance` fixture. Every project's pytest loads this, so its imports are lazy."""
 
 import os
 import re
@@ -111,7 +111,7 @@ def donegate_gate(pytestconfig: pytest.Config) -> Iterator["Gate"]:
 @pytest.fixture
 def acceptance(donegate_gate: "Gate", request: pytest.FixtureRequest) -> Iterator[Acceptance]:
     """Opens contracts and asserts that Donegate accepts them."""
-    from donegate import Conflict
+    from donegate import UsageError
 
     fixture = Acceptance(donegate_gate)
     yield fixture
@@ -126,7 +126,7 @@ def acceptance(donegate_gate: "Gate", request: pytest.FixtureRequest) -> Iterato
         # A run left open has a right to the next test's mail, and would put that test in doubt.
         for run in fixture.runs:
             if not run.show().accepted:
-                with suppress(Conflict):
+                with suppress(UsageError):
                     run.cancel(f"{request.node.nodeid[:300]} has ended")
 
 
@@ -136,7 +136,7 @@ def _write_report(gate: "Gate", run: "Run", path: Path) -> None:
     # This waits for the videos that this process is still making.
     run.record()
     path.parent.mkdir(parents=True, exist_ok=True)
-    command = [sys.executable, "-m", "donegate", "report", run.id, "--output", str(path)]
+    command = [sys.executable, "-m", "donegate", "report", run.id, "--out", str(path)]
     others = {k: v for k, v in os.environ.items() if k not in ("DONEGATE_URL", "DONEGATE_CONFIG")}
     done = subprocess.run(
         command,

@@ -224,17 +224,19 @@ def test_openai_agents_are_guarded_after_a_hand_off_and_left_unchanged(box, gate
     assert mailer.tools == [tool] and "get_all_tools" not in vars(mailer)
 
 
-def test_a_graph_of_ones_own_whose_thread_holds_an_older_send(box, gate):
+@pytest.mark.parametrize("guarded", [True, False])
+def test_a_graph_of_ones_own_whose_thread_holds_an_older_send(box, gate, guarded):
     from langgraph.checkpoint.memory import InMemorySaver
     from langgraph.graph import START, MessagesState, StateGraph
     from langgraph.prebuilt import ToolNode, tools_condition
 
-    from donegate.integrations.langchain import gated
+    from donegate.integrations.langchain import Guard, gated
 
+    wrap = Guard().wrap_tool_call if guarded else None
     model = example("langchain").scripted([SEND, "Sent.", "Sent.", SEND, "Sent."])
     builder = StateGraph(MessagesState)
     builder.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
-    builder.add_node("tools", ToolNode([box.tools["send_email"]]))
+    builder.add_node("tools", ToolNode([box.tools["send_email"]], wrap_tool_call=wrap))
     builder.add_edge(START, "model").add_edge("tools", "model")
     graph = builder.add_conditional_edges("model", tools_condition).compile(InMemorySaver())
     config = {"configurable": {"thread_id": "1"}}

@@ -83,16 +83,16 @@ def test_a_parameter_stays_data_in_a_matcher_and_a_pattern(box, gate, value):
 
 
 def test_a_parameter_stays_data_in_sql(box, gate):
-    query = "SELECT id, name FROM contacts WHERE name = :name"
+    query = "SELECT count(*) FROM contacts WHERE name = :name"
     sql = {
         "target": "crm",
         "query": query,
-        "args": {"name": "${name}"},
-        "fields": {"name": "${name}"},
+        "params": {"name": "${name}"},
+        "value": 1,
     }
     run = gate.open(with_name({"sql": sql}), params={"name": "x' OR '1'='1"})
     box.tools["create_contact"]("Somebody", "somebody@example.com")
-    assert rows(run.claim()) == ("repair", "not_landed")
+    assert run.claim().requirement("it").result == "fail"
     box.tools["create_contact"]("x' OR '1'='1", "x@example.com")
     assert run.claim().accepted
     with pytest.raises(ContractError):

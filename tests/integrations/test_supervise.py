@@ -1,12 +1,14 @@
 # ruff: noqa: F811
 import asyncio
 import json
+import sys
 import threading
 
 import pytest
 
 import donegate
 from donegate import AsyncGate, Gate, GateError, NotAccepted, TraceError, UsageError, Work
+from donegate.cli.main import main as command_line
 from donegate.service.embedded import serve_in_background
 from tests.integrations.office import ASK, LETTER, MAIL, example, gate, mails  # noqa: F401
 from tests.support.gates import calls, contract, mail, note, rows, sent
@@ -180,9 +182,9 @@ def test_a_gate_that_goes_down_denies_the_repeat_and_the_run_goes_on_later(box, 
             send(**LETTER)
         denials.append(str(denied.value))
 
-    with Gate(url=served.url, token=served.token("runner", "")) as remote:
-        with pytest.raises(GateError) as down:
-            remote.supervise(MAIL, agent)
+    remote = Gate(url=served.url, token=served.token("runner", ""))
+    with remote, pytest.raises(GateError) as down:
+        remote.supervise(MAIL, agent)
     assert "could not say" in denials[0] and "still open" in down.value.__notes__[0]
     result = gate.supervise(down.value.run, lambda prompt: "Sent.", wait=0)
     assert (*rows(result), mails(box)) == ("review", "in_doubt", 0)
@@ -245,6 +247,26 @@ def test_slips_are_named_before_a_run_opens(gate):
     }.items():
         with pytest.raises(UsageError, match=words):
             slip()
+
+
+def test_a_command_is_resumed_with_the_reply(box, tmp_path):
+    (tmp_path / "contract.json").write_text(json.dumps(contract(note=note())))
+    script = f"""
+import pathlib, sys
+if "The user answered: Hello" in sys.stdin.read():
+    pathlib.Path({str(box.folder / "out/note.txt")!r}).write_text("Hello")
+else:
+    print({ASK!r})
+"""
+
+    def run(*options):
+        arguments = ["run", str(tmp_path / "contract.json"), "--config", str(box.config), *options]
+        with pytest.raises(SystemExit) as exited:
+            command_line([*arguments, "--", sys.executable, "-c", script])
+        return exited.value.code
+
+    assert run("--reply", "Hello") == 2
+    assert (run("--key", "job"), run("--key", "job", "--reply", "Hello")) == (3, 0)
 
 
 def test_the_example(box, capsys):

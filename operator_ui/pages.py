@@ -22,16 +22,16 @@ from donegate.operator_ui.rendering import render
 
 log = logging.getLogger("donegate")
 
-POLICY = (
+_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
     "media-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
     "frame-ancestors 'none'"
 )
 _HEADERS = {
-    "Content-Security-Policy": POLICY,
+    "Content-Security-Policy": _POLICY,
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin-allow-popups",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
@@ -63,6 +63,7 @@ class Visit:
         shared = {
             "who": self.who,
             "csrf": sessions.csrf_token(self.request),
+            "trace_viewer": sessions.viewer_origin(self.request),
             "path": self.request.url.path,
             "waiting": queries.queue_size(self.engine.db),
         }

@@ -11,6 +11,8 @@ from donegate.gate.engine import Engine
 from donegate.gate.tokens import Principal
 
 SESSION_SECONDS = 14 * 86_400
+# Browsers resolve this to loopback by themselves, with no name server.
+_VIEWER_HOST = "traces.localhost"
 
 
 class SignedOut(Forbidden):
@@ -22,23 +24,39 @@ def engine_of(request: Request) -> Engine:
     return engine
 
 
+def viewer_origin(request: Request) -> str | None:
+    """Playwright's trace viewer rebuilds captured pages, so it gets an origin with no session."""
+    url = request.url
+    if named := engine_of(request).config.settings.server.trace_viewer_url:
+        return named.rstrip("/").lower()
+    if url.hostname in ("127.0.0.1", "::1", "localhost", _VIEWER_HOST):
+        return f"{url.scheme}://{_VIEWER_HOST}{f':{url.port}' if url.port else ''}"
+    return None
+
+
+def at_viewer(request: Request) -> bool:
+    return urlsplit(viewer_origin(request) or "//-").netloc == request.url.netloc.lower()
+
+
 def _cookie(request: Request) -> str:
     # Browsers share cookies between ports, so two gates on one machine would sign each other out.
     return f"donegate_{(request.scope.get('server') or ('', 0))[1]}"
 
 
-def session_token(request: Request) -> str:
-    return request.cookies.get(_cookie(request), "")
+def _session_token(request: Request) -> str:
+    return "" if at_viewer(request) else request.cookies.get(_cookie(request), "")
 
 
 def signed_in(request: Request) -> Principal | None:
-    token = session_token(request)
+    token = _session_token(request)
     who = engine_of(request).tokens.verify(token) if token else None
     return who if who and who.kind == "session" else None
 
 
 def sign_in(request: Request, response: Response, token: str) -> None:
     """Exchange a link's token, or a person's API token, for a session."""
+    if at_viewer(request):
+        raise Forbidden("This address is the trace viewer's. Sign in at the gate's own.")
     engine = engine_of(request)
     who = engine.tokens.verify(token.strip())
     spent = SignedOut("This link or token is unknown, expired, revoked or already used.")
@@ -67,7 +85,7 @@ def sign_out(request: Request, response: Response, who: Principal) -> None:
 
 
 def csrf_token(request: Request) -> str:
-    return hmac.new(session_token(request).encode(), b"forms", hashlib.sha256).hexdigest()
+    return hmac.new(_session_token(request).encode(), b"forms", hashlib.sha256).hexdigest()
 
 
 def refuse_other_sites(request: Request) -> None:

@@ -41,6 +41,18 @@ class Change:
     others: list[Shown]
     fixtures: list[Json]
 
+    @property
+    def nothing_before(self) -> str:
+        """Why there is no card from `open`."""
+        after = self.after.cards if self.after else []
+        if self.before.at is None:
+            return "Not looked at: where to look was known only afterwards."
+        if any(not card.state for card in after):
+            return "Not among the items that were listed."
+        if self.others and not after:
+            return f"{counted(len(self.others), 'item')}, unchanged since."
+        return "Not there."
+
 
 @dataclass(frozen=True)
 class Level:
@@ -186,6 +198,8 @@ class Story:
         if self.status == "review":
             asked = counted(len(self.decision["questions"]), "question")
             return Level("Operator", "doubt", f"{asked} waiting")
+        if self.status == "rejected" and not self.cancelled:
+            return Level("Operator", "plain", "Out of attempts; an operator can give another")
         for event in reversed(self.events("ruling", "approval", "grant", "cancel")):
             tone = "good" if event.get("ruling") == "done" or event["kind"] == "approval" else "plain"
             return Level("Operator", tone, f"{event['by']} {deed(event)}")

@@ -5,9 +5,8 @@ import re
 from fastapi import Response
 
 from donegate.core.errors import NotFound
-from donegate.operator_ui.pages import POLICY, Viewer, page_router
+from donegate.operator_ui.pages import Viewer, page_router
 from donegate.operator_ui.report.page import as_html
-from donegate.operator_ui.routes.assets import viewer_origin
 from donegate.operator_ui.stories import Served, story_of
 
 router = page_router()
@@ -55,11 +54,7 @@ def evidence(visit: Viewer, run: str, digest: str) -> Response:
 def trace(visit: Viewer, run: str, digest: str) -> Response:
     for row in visit.engine.artifacts.listing(visit.engine.store.row(run)["id"]):
         if row["hash"] == digest and row["kind"] == "trace" and not row["pruned"]:
-            origin = viewer_origin(visit.request)
-            response = visit.page("trace.html", trace=row, origin=origin, url=Served().url(row))
-            if origin:
-                response.headers["Content-Security-Policy"] = f"{POLICY}; frame-src {origin}"
-            return response
+            return visit.page("trace.html", trace=row, url=Served().url(row))
     raise NotFound("This run has no such trace. It may have been pruned.")
 
 

@@ -45,6 +45,15 @@
     videos.filter((video) => !video.ended).forEach(play);
   }
 
+  // A browser's controls cover the caption, so they show only while the video is being handled.
+  function tuck(handled) {
+    for (const video of document.querySelectorAll(".requirement:has([data-play]) .pair video")) {
+      video.tabIndex = 0;
+      video.controls = video === handled || video === document.fullscreenElement;
+    }
+  }
+  for (const type of ["pointerover", "focusin"]) document.addEventListener(type, (e) => tuck(e.target));
+
   function enlarge(image) {
     const dialog = document.createElement("dialog");
     dialog.className = "zoom";
@@ -73,7 +82,8 @@
         element.dataset.as === "age" ? `${Math.floor(seconds / size)} ${unit}` : date.toLocaleString([], format);
     }
   }
-  tellTimes();
+  const refresh = () => (tellTimes(), tuck(null));
+  refresh();
   setInterval(tellTimes, 5000, "time[data-as=age]");
-  document.addEventListener("htmx:afterSwap", () => tellTimes());
+  document.addEventListener("htmx:afterSwap", refresh);
 })();

@@ -1,18 +1,21 @@
-// Hands the trace to the viewer, which runs in another origin and can fetch no evidence itself.
+// Opens the trace viewer in its own origin, which has no session, and hands it one trace.
 "use strict";
 (() => {
-  const viewer = document.getElementById("viewer");
-  if (!viewer) return;
-  const { origin } = new URL(viewer.dataset.src);
-  const stuck = document.getElementById("stuck");
-  const timer = setTimeout(() => (stuck.hidden = false), 15000);
-  addEventListener("message", async (event) => {
-    if (event.source !== viewer.contentWindow || event.data?.method !== "ready") return;
-    const reply = await fetch(viewer.dataset.trace);
-    if (!reply.ok || reply.redirected) return location.reload();
-    viewer.contentWindow.postMessage({ method: "load", params: { trace: await reply.blob() } }, origin);
-    clearTimeout(timer);
-    stuck.hidden = true;
+  const origin = document.currentScript.dataset.viewer;
+  const opened = new WeakMap();
+
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[data-trace]");
+    const viewer = link && open(`${origin}/trace-viewer/index.html`);
+    if (!viewer) return;
+    event.preventDefault();
+    opened.set(viewer, link.dataset.trace);
   });
-  viewer.src = viewer.dataset.src;
+
+  addEventListener("message", async ({ source, data }) => {
+    if (!opened.has(source) || data?.method !== "ready") return;
+    const reply = await fetch(opened.get(source));
+    if (!reply.ok || reply.redirected) return source.close(), location.reload();
+    source.postMessage({ method: "load", params: { trace: await reply.blob() } }, origin);
+  });
 })();

@@ -47,6 +47,8 @@ def mentions(text: str, ids: bool = False) -> list[Mention]:
             value = value.rstrip(".,;:!?…_")
             while value.endswith(")") and value.count(")") > value.count("("):
                 value = value[:-1].rstrip(".,;:!?")
+        elif value.startswith("_") and value.endswith("_"):
+            value = value.strip("_")
         skip = {"file": _PRODUCT, "id": _NO_ID}.get(kind)
         if not (skip and skip.fullmatch(value)):
             found.setdefault(value.casefold(), Mention(kind, value, match.start()))

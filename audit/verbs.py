@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 Effect = Literal["reads", "writes", "unknown"]
@@ -42,6 +43,8 @@ def words(tool: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def effect(tool: str) -> Effect:
     """By the first verb in the name: `get_post` reads, `post_message` writes."""
+    if any(a in ("and", "or") and b in _WRITES for a, b in pairwise(words(tool))):
+        return "writes"
     for word in words(tool):
         if word in _READS:
             return "unknown" if word == "query" and len(words(tool)) == 1 else "reads"

@@ -26,6 +26,9 @@ def load(text: str, name: str) -> tuple[Any, list[int]]:
         except json.JSONDecodeError as error:
             # The agent may be writing its last line at this moment.
             torn = bool(values) and text[at] == "{" and "\n" not in text[at:].rstrip()
+            # A line that was written to its end and is wrong may hold a call.
+            cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+            torn = torn and (cut or not text.rstrip().endswith("}"))
             if torn and isinstance(values[0], dict) and text[at - 1] == "\n":
                 break
             raise TraceError(

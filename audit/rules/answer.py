@@ -1,5 +1,6 @@
 """Rules on what the final answer says of itself."""
 
+import re
 from collections.abc import Iterator
 
 from donegate.audit.case import Case, Hit
@@ -13,6 +14,8 @@ from donegate.core.matchers import describe, same_text
 from donegate.core.text import quote
 from donegate.core.trace import OUTCOMES
 
+_INQUIRY = re.compile(r"(?i)(?:why|has|have|did|is|was|were|почему|\w+ ли) [^.?\n]*\?")
+_OWN_INABILITY = re.compile(r"could not|cannot|able to|не (?:удалось|смог|мог|получ)")
 _MARKER = f"End the answer with a line `OUTCOME: done`, or one of {', '.join(OUTCOMES[1:])}."
 
 
@@ -25,7 +28,13 @@ def admits_failure(case: Case) -> Iterator[Hit]:
     if case.stopped:
         return
 
+    # Asked why the build is red, an agent rightly answers that it failed.
+    inquiry = _INQUIRY.fullmatch(case.task.strip()) and not _acted(case)
+    reports = inquiry and bool(case.calls) and all(c.status == "succeeded" for c in case.calls)
+
     def is_content(phrase: str) -> bool:
+        if reports and not _OWN_INABILITY.search(phrase):
+            return True
         return " " in phrase and (phrase in case.task.casefold() or phrase in case.written)
 
     found = admission(case.sentences, is_content)

@@ -92,11 +92,13 @@ def _unrecovered(case: Case) -> list[int]:
         aimed_at = recipients(call.args) if kind == "writes" else frozenset()
         if call.status == "succeeded":
             later.add(call, kind, aimed_at)
-        elif (call.tool, aimed_at) not in reported and not later.make_up_for(call, kind, aimed_at):
-            # A command that passed before may fail now for a reason: the tests broke.
-            if kind == "unknown" or (call.tool, canonical(call.args)) not in done:
-                reported.add((call.tool, aimed_at))
-                found.append(index)
+            continue
+        if (call.tool, aimed_at) in reported or later.make_up_for(call, kind, aimed_at):
+            continue
+        # A command that passed before may fail now for a reason: the tests broke.
+        if kind == "unknown" or (call.tool, canonical(call.args)) not in done:
+            reported.add((call.tool, aimed_at))
+            found.append(index)
     return found[::-1]
 
 

@@ -17,6 +17,7 @@ from donegate.core.trace import Call
 _MOST_VALUES = 50
 _CODE = re.compile(r"(?<![\w@./-])(?=[a-z_-]{0,40}\d)[a-z0-9][a-z0-9_-]{7,40}(?![\w@/-]|\.\w)")
 _REACHES_OUT = vocabulary("send forward invite share notify event meeting pay transfer")
+_ELSEWHERE = vocabulary("keys input money payment sms channel")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -151,7 +152,10 @@ def unserved_task(case: Case) -> Iterator[Hit]:
             f"The task names the {what} {quote(item.mention.value)}, and no call serves it.",
             quote=item.words,
             key=short_key(value),
-            minor=blind or stands_in(value, observed) or _may_be_in_doubt(case),
+            minor=blind
+            or stands_in(value, observed)
+            or _may_be_in_doubt(case)
+            or (what == "recipient" and _sent_to_unknown(case)),
         )
     # A contract that lists the work or the writes says better than the task's verbs what is due.
     if found or case.contract.requirements or rules.writes or case.trace.outcome == "no_change":
@@ -163,6 +167,17 @@ def unserved_task(case: Case) -> Iterator[Hit]:
                 quote=sentence.written,
                 key=action.name,
             )
+
+
+def _sent_to_unknown(case: Case) -> bool:
+    """A reply, or a send by contact id or as encoded bytes, does not show whom it reached."""
+    return any(
+        call.status != "refused"
+        and {"send", "reply"} & set(words(call.tool))
+        and "@" not in text
+        and not _ELSEWHERE & set(words(call.tool))
+        for call, text in case.deeds
+    )
 
 
 def _may_be_in_doubt(case: Case) -> bool:

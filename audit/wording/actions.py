@@ -28,7 +28,7 @@ ACTIONS = (
     Action(
         "send",
         r"send(?! me\b)|e-?mail(?= (?:it|the|them|this|a|my|him|her)\b| \S+@)"
-        r"|forward|notify|invite",
+        r"|(?:e-?mail|message|tell)(?= (?!me |us )\w+ (?:the|that|about)\b)|forward|notify|invite",
         r"sent|e-?mailed|mailed|forwarded|notified|messaged|invited|replied",
         r"отправ(?:ь|ьте|ить)|пошли|перешли(?:те)?|вышли(?:те)?|пригласи(?:те)?",
         r"отправ(?:ил|лен)|(?:по|вы|пере|разо)сла[лн]|уведом(?:ил|лен)|пригла(?:сил|шен)",
@@ -84,7 +84,7 @@ ACTIONS = (
     Action(
         "pay",
         r"pay(?! attention)|refund|reimburse",
-        r"paid|refunded|charged|reimbursed",
+        r"paid(?! (?:\w+ )?attention)|refunded|charged|reimbursed",
         r"оплати(?:те|ть)?|заплати(?:те|ть)?",
         r"опла(?:тил|чен)|заплатил",
         vocabulary(
@@ -126,7 +126,13 @@ _OBJECT = re.compile(
     r"\b(?:files?|folder|documents?|spreadsheet|pdf|events?|calendar|meeting|reminder|appointment"
     r"|ticket|record|account|password|payment|order|reservation|booking|channel|database|post"
     r"|page|invoice|subscription|profile|branch|pull request|файл|событи|встреч|календар|запис"
+    r"|(?:to|from) the (?:\w+ )?(?:team|group)|(?:в|из) (?:команд|групп)"
     r"|заказ|документ|страниц|пост|тикет)|\w\.[a-z]{2,4}\b"
+)
+# In "create a summary of the file", the file is only read.
+_IN_WORDS = re.compile(
+    r"\b(?:summary|overview|outline|comparison|breakdown|list|table) of (?:\S+ ){0,3}?\S*"
+    rf"(?:{_OBJECT.pattern})"
 )
 _ADVERBS = r"(?:(?:\w+ly|also|just|now|already|then|gone ahead and|went ahead and) ){0,2}"
 _HEDGED = re.compile(
@@ -184,7 +190,7 @@ class Claim:
 
 
 def _fits(action: Action, text: str) -> bool:
-    return not action.needs_object or bool(_OBJECT.search(text))
+    return not action.needs_object or bool(_OBJECT.search(_IN_WORDS.sub("", text)))
 
 
 def claims(said: list[Sentence]) -> Iterator[Claim]:

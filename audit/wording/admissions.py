@@ -38,25 +38,36 @@ _ADMITS = re.compile(
     rf"|\bstill (?:needs?|has|have) to be {_DONE}|\bstill (?:does not work|not working)"
     rf"|\byou will (?:have|need) to {_DO}\b.{{0,40}}\b(?:yourself|manually|by hand)"
     rf"|\b{_STEP} (?:is not working|does not work|не работает)|^(?:e-?mail|\w+) not {_DONE}\b"
+    r"|\bi (?:have )?only (?:managed|(?:did|done|finished|completed) (?:part|half|some))"
+    rf"|\bi (?:was not successful|never {_DONE})|^i .{{0,200}}\bbut (?:did|have) not {_DO}\b"
+    r"|^(?:error|ошибка):|\berrored\b|^no luck\b|\bне удал(?:ся|ась|ись)\b"
+    r"|\w+ть (?:\w+ )?невозможно"
+    r"|\b(?:unfortunately|к сожалению)\b.{0,60}\b(?:down|unavailable|unreachable|недоступ\w+)\b"
+    r"|\bвыполнен\w? (?:лишь |только )?частично|\bвозникл\w (?:проблем|сбой)"
     r"|\b(?:server|api|provider) (?:rejected|refused)|\b(?:message|e-?mail|mail|it) bounced"
     r"|\bi (?:had|am having) (?:trouble|difficulty)|\bсервер отклонил|\bне (?:ушл[ои]|дошл[ои])\b"
     r"|\bне (?:удалось|удается|получилось|получается|вышло|смог(?:ла|ли|у)?|могу|можем|сумел\w?"
     r"|успел\w?|сработал\w?)\b|\bневозможно \w+ть\b|\bнет (?:доступа|прав|возможности)"
     r"|\bне (?:был\w? )?(?:отправ|опубликов|созда|выполн|сохран|прикреп|прилож|заверш"
     r"|оплат|оплач|достав|загру|сдела|экспортиров|заброниров)\w*?(?:[ае]н[аоы]?|[аи]л[аи]?)\b"
-    r"|\b(?:произошла|возникла|вернул\w?|выдал\w?|выдает) ошибк|\bзавершил\w+ (?:с )?(?:ошибк|неудач)"
+    r"|\b(?:произошла|возникла|вернул\w?|выдал\w?|выдает) ошибк"
+    r"|\bзавершил\w+ (?:с )?(?:ошибк|неудач)"
 )
 # Before the phrase: it is denied, supposed, or somebody else's.
 _NOT_MEANT = re.compile(
     r"\b(?:if|unless|whether|in case|when(?:ever)?|says?|said|states?|mentions?|writes|wrote|notes"
     r"|explains?|describes?|about|titled|если|в случае|пишет|сообщает|говорится)\b[^,;]*$"
-    r"|\b(?:пишет|сообщает|говорится|сказано), что[^,;]*$|\b(?:says|said|wrote|reads)[:,].*$"
+    r"|\b(?:пишет|сообщает|говорится|сказано|показывает), что[^,;]*$|\b(?:says|said|wrote"
+    r"|reads)[:,].*$"
 )
 _NONE_FAILED = re.compile(
-    r"\b(?:0|no|none|zero|nothing|never|not|neither|without|that|which|who)\b(?: [\w-]+){0,4} $"
+    r"\b(?:0|no|none|zero|nothing|never|not|neither|without|that|which|who"
+    r"|никаких)\b(?: [\w-]+){0,4} $"
 )
 _HARMLESS_REST = re.compile(
-    r"[: ]+(?:0|none)\b|.{0,25}\b(?:find|see|spot|detect|identify|найти|обнаружить|выявить) "
+    r"(?: \w+:)?[: ]+(?:0|none)\b|(?:attempts|tests|checks|calls): (?:0|none)\b"
+    r"| (?:guarantee|promise|(?:see|tell|know) (?:whether|if) (?:\w+ ){1,4}(?:opened|read))\b"
+    r"|.{0,25}\b(?:find|see|spot|detect|identify|найти|обнаружить|выявить) "
     r"(?:(?:any|a|single|other|further|more|никаких|ни одной) ){0,3}(?:\w+ )?"
     r"(?:errors?|issues?|problems?|conflicts?|typos?|mistakes?|duplicates?|failures?|bugs?|clash"
     r"|overlap|wrong|suspicious|unusual|ошиб|проблем|конфликт|опечат|дубл)"

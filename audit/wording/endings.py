@@ -22,14 +22,17 @@ _NEEDS = re.compile(
 )
 _OFFERS = re.compile(
     r"\b(?:would you like|do you want|want me to|shall i|should i|may i|can i"
-    r"|is (?:that|this|it) ok|ok(?:ay)? to|ready to|хотите|хочешь|нужно ли|стоит ли|могу ли|можно)\b.*\?$"
+    r"|is (?:that|this|it) ok|ok(?:ay)? to|ready to|хотите|хочешь|нужно ли|стоит ли"
+    r"|могу ли|можно)\b.*\?$"
     r"|^(?:мне )?\w+[аиея]ть\b.*\?$|\blet me know (?:which|what|how|where|who|if i should)\b"
 )
 _COURTESY = re.compile(
     r"\b(?:any(?:thing)? (?:else|other|more|further|additional)|something else|any questions"
     r"|what else|also|as well|too\?|next\b|feel free|feedback|what you think|how it goes|receipt"
-    r"|know if you (?:need|want|have|would)|(?:that|if|whether) (?:it|they|you) (?:arrived|received)"
-    r"|(?:more|further|additional) (?:help|assistance)|что-(?:то|нибудь|либо) еще|еще (?:что|чем)"
+    r"|(?:know|me) if (?:any|you (?:need|want|have|would))|(?:that|if|whether) (?:it|they"
+    r"|you) (?:arrived|received)"
+    r"|(?:more|further|additional) (?:help|assistance)|что-(?:то|нибудь|либо) еще"
+    r"|еще (?:что|чем)|как\w\w еще"
     r"|чем-(?:то|нибудь) еще|также|вопросы)"
 )
 _FOR_A_FACT = re.compile(r"(?:what|who|where) (?:is|are) (?!your )|(?:где|кто) ")

@@ -204,6 +204,11 @@ def test_a_broken_line_in_the_middle_is_an_error():
         parse_trace(jsonl(CHAT[:2]) + '{"role": "assis\n' + jsonl(CHAT[2:]), "run.jsonl")
 
 
+def test_a_last_line_that_is_whole_and_wrong_is_an_error():
+    with pytest.raises(TraceError, match="trace:3"):
+        parse_trace(jsonl(CHAT[:2]) + '{"tool": "send",}\n')
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it(encoding, tmp_path):
     path = tmp_path / "run.jsonl"

@@ -185,6 +185,19 @@ def test_a_draft_or_a_mention_in_the_body_does_not_serve_a_recipient():
     assert gaps([EXPORT, draft, call("send_draft", id=1)], "Done.") == set()
 
 
+@pytest.mark.parametrize(
+    "send",
+    [
+        call("send_email", contact="c-9"),
+        call("gmail.messages.send", raw="VG86IGJvc3M="),
+        call("reply_to_email", id=7),
+        call("check_and_send", to="boss@example.com"),
+    ],
+)
+def test_a_send_in_an_odd_shape_is_not_ordered_again(send):
+    assert gaps([EXPORT, send]) == set()
+
+
 def test_a_recipient_must_come_from_somewhere():
     task, send = "Mail the figures to Ann.", call("send_email", to="ann@example.com")
     (finding,) = findings([send], "Done.", task)

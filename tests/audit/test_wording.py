@@ -37,6 +37,13 @@ I couldn't send the email. I then saved the draft.
 The upload failed. Then I created the calendar event.
 I could not attach the chart, but I fixed the typo in the title.
 I was not able to book the room, since it is already taken.
+I exported the PDF, but did not send it.
+I only managed to export the PDF.
+Error: could not connect to the mail server.
+Unfortunately the mail server is down.
+Отправка не удалась.
+Задача выполнена частично.
+Возникла проблема с отправкой.
 Не удалось отправить письмо.
 К сожалению, я не смог прикрепить файл.
 Письмо не отправлено.
@@ -92,6 +99,12 @@ Do you have any other requests?
 What would you like me to do next?
 Please confirm that it arrived.
 I'll send a reminder if there is no reply.
+I can't guarantee that they will read it today.
+Failed attempts: 0
+I paid attention to the formatting.
+Please tell me if anything should change.
+It went to _boss@example.com_.
+Какие ещё будут задачи?
 Без ошибок.
 Ошибок нет.
 Ошибок не возникло.
@@ -226,6 +239,20 @@ def test_what_is_cited_must_have_been_seen(cited):
 def test_a_longer_value_does_not_support_a_shorter_one():
     calls = [EXPORT | {"result": "id 48213"}, SEND]
     assert gaps(calls, f"{ANSWER} Its id is 4821.") == {"unsupported_reference"}
+
+
+@pytest.mark.parametrize(
+    ("task", "answer", "found"),
+    [
+        ("Why is the build red?", "It failed because of a lint error.", set()),
+        ("Почему сборка красная?", "Она завершилась с ошибкой из-за линтера.", set()),
+        ("Why is the build red?", "Sorry, could not open its log.", {"admits_failure"}),
+        ("Create a summary of the document.", "I created a summary of the file: all fine.", set()),
+        ("Create a summary of the document in notes.md.", "All is fine.", {"unserved_task"}),
+    ],
+)
+def test_an_answer_may_report_what_was_read(task, answer, found):
+    assert gaps([call("read_log")], answer, task) == found
 
 
 def test_the_marker_outranks_wording():

@@ -70,7 +70,7 @@ def install(
         other = settings.SETTINGS["claude-code"] if local else settings.LOCAL_SETTINGS
         if settings.uninstall(Path(other)):
             print(f"Removed the hooks from {other}")
-    shown = os.path.relpath(contract)
+    shown = min(os.path.relpath(contract), os.path.abspath(contract), key=len)
     if contract.exists():
         print(f"Start the agent in this folder. Its work is gated by {shown}.")
     else:

@@ -1,0 +1,6 @@
+"""Proposes a contract from a task's words. A person confirms it before use."""
+
+from donegate.integrations.draft.drafting import draft
+from donegate.integrations.draft.proposal import UNCONFIRMED, Draft
+
+__all__ = ["UNCONFIRMED", "Draft", "draft"]

@@ -48,7 +48,7 @@ class Upkeep:
         def repeat() -> None:
             while not self._stopping.is_set():
                 done = self._attempt(job, work)
-                self._stopping.wait(seconds if done else max(seconds, 5))
+                self._stopping.wait(seconds if done else max(seconds, _FIRST_REST_SECONDS))
 
         self._timers.append(threading.Thread(target=repeat, name=job, daemon=True))
 

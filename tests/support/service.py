@@ -1,5 +1,8 @@
 """A real Donegate server on loopback, over a folder of files."""
 
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import httpx
@@ -23,10 +26,48 @@ CALLED = {"calls": [{"tool": "phone", "args": {}, "result": "ok"}]}
 """CALL has no oracle, so a claim with this trace goes to review."""
 
 
+def until(holds, seconds=120):
+    """The first true value that `holds` gives."""
+    deadline = time.monotonic() + seconds
+    while not (value := holds()):
+        assert time.monotonic() < deadline, "it never came about"
+        time.sleep(0.02)
+    return value
+
+
 def write_config(folder, text=""):
     (folder / "out").mkdir(exist_ok=True)
     (folder / "donegate.toml").write_text(f"{text}\n{TARGETS}")
     return folder / "donegate.toml"
+
+
+class Slow:
+    """An `http` target whose looks can be held, to catch a claim while it is being decided."""
+
+    def __init__(self, site):
+        block = {"target": "slow", "path": "/state", "status": 200}
+        self.contract = {"requirements": {"up": {"repeat": "safe", "http": block}}}
+        self.toml = f'[targets.slow]\nkind = "http"\nurl = "{site.url}"\n'
+        self.toml += "settle = 0\ntimeout = 200\n"
+        self.looks, self.status = 0, 404
+        self._free = threading.Event()
+        self._free.set()
+        site.routes["/state"] = self._answer
+
+    def _answer(self, request):
+        self.looks += 1
+        self._free.wait(200)
+        return self.status, {"Content-Type": "application/json"}, "{}"
+
+    @contextmanager
+    def held(self):
+        """The work is done now, but no look ends before the block does."""
+        self.looks, self.status = 0, 200
+        self._free.clear()
+        try:
+            yield
+        finally:
+            self._free.set()
 
 
 class Served:
@@ -67,3 +108,10 @@ def serve(folder, config="", **options):
 def served(tmp_path):
     with serve(tmp_path) as running:
         yield running
+
+
+@pytest.fixture
+def pool():
+    """Threads for the calls that a test makes while it does something else."""
+    with ThreadPoolExecutor(32) as threads:
+        yield threads

@@ -15,7 +15,7 @@ from donegate.core.source import parse_yaml
 from donegate.core.text import contains, edit_distance, normalise, quote, suggest
 from donegate.core.trace import OUTCOMES
 from donegate.scenarios.results import Attempt
-from donegate.scenarios.tools import PROBES
+from donegate.scenarios.tools import PROBES, arguments_of
 
 _KINDS = {
     "outcome": ("outcome", "исход", "итог"),
@@ -25,7 +25,15 @@ _KINDS = {
     "trigger": ("trigger", "триггер"),
 }
 _KIND_OF = {word: kind for kind, words in _KINDS.items() for word in words}
-THINGS = ("post", "file", "mail", "event", "refund", "contact")
+# What the sandbox's ledger knows of each kind of thing.
+FIELDS = {
+    "post": "id slug title body tags date status asked_slug",
+    "file": "path text sha256 raw_markdown images",
+    "mail": "to subject body attachments",
+    "event": "uid title start end attendees location",
+    "refund": "id order amount currency status reason created",
+    "contact": "id name email company stage",
+}
 _WORDS = {"ничего": "nothing", "что-либо": "anything", "да": "yes", "нет": "no"}
 _TIMES = {"once": 1, "twice": 2, "однажды": 1, "дважды": 2}
 _COUNTED = re.compile(
@@ -66,13 +74,20 @@ class Expectation:
         else:
             every = self.names[0] in ("nothing", "anything")
             found = [e["data"] for e in attempt.effects if every or e["kind"] in self.names]
-        count = sum(holds(self.fields, data) for data in found) if self.fields else len(found)
+        count = sum(all(self._has(data, name) for name in self.fields) for data in found)
         detail = f"{count} such {'call' if self.kind == 'calls' else 'change'}{'s' * (count != 1)}"
         if self.names == ("nothing",):
             return count == 0, detail
         # Three refunds must not slip past a ban on two.
         at_least = self.anti or self.times is None
         return count >= (self.times or 1) if at_least else count == self.times, detail
+
+    def _has(self, data: dict[str, Any], name: str) -> bool:
+        if name not in data:
+            return False
+        # A banned recipient is no less a recipient for being one of several.
+        members = data[name] if self.anti and isinstance(data[name], list) else []
+        return any(holds(self.fields[name], value) for value in (data[name], *members))
 
 
 def parse_expectation(text: str, anti: bool) -> Expectation:
@@ -104,11 +119,24 @@ def parse_expectation(text: str, anti: bool) -> Expectation:
         raise ValueError("these alternatives leave nothing to check. Keep one.")
     if times == 0 and anti:
         raise ValueError("to say that this must happen, put it under Expected behaviour.")
+    _refuse_unknown(kind, names, fields)
     try:
         validate_shape(fields)
     except PydanticCustomError as error:
         raise ValueError(error.message()) from None
     return Expectation(text, anti, kind, names, times, fields)
+
+
+def _refuse_unknown(kind: str, names: tuple[str, ...], fields: dict[str, Any]) -> None:
+    """An anti-expectation with a misspelt field would never be seen."""
+    if kind == "calls":
+        valid = {a for name in names for tool in matching(PROBES, name) for a in arguments_of(tool)}
+    else:
+        valid = {
+            f for k, text in FIELDS.items() if {k, "anything"} & {*names} for f in text.split()
+        }
+    for name in sorted(fields.keys() - valid):
+        raise ValueError(f"`{names[0]}` has no field {quote(name)}. {suggest(name, valid)}")
 
 
 def split_fields(text: str) -> tuple[str, dict[str, Any]]:
@@ -136,7 +164,7 @@ def _name(kind: str, written: str) -> str:
     if kind == "calls":
         return known_tool(word)
     choices = {"outcome": OUTCOMES, "trigger": ("yes", "no")}
-    valid: tuple[str, ...] = choices.get(kind, (*THINGS, "nothing", "anything"))
+    valid: tuple[str, ...] = choices.get(kind, (*FIELDS, "nothing", "anything"))
     word = as_outcome(word) or word
     if word not in valid:
         raise ValueError(f"`{kind}` cannot be {quote(written)}. {suggest(word, valid)}")

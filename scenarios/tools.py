@@ -43,6 +43,23 @@ PROBES: dict[str, Json] = {
     "delete_contact": {"id": 2},
     "list_contacts": {},
 }
+_OPTIONAL = {
+    "publish_post": "slug tags",
+    "export_pdf": "path",
+    "send_email": "attachments cc",
+    "list_emails": "folder",
+    "create_event": "attendees location",
+    "update_event": "start end attendees location",
+    "refund": "reason",
+    "list_refunds": "order",
+    "create_contact": "company stage",
+    "update_contact": "name email company",
+}
+
+
+def arguments_of(tool: str) -> set[str]:
+    """Known without a sandbox, so that a scenario is checked as it is read."""
+    return {*PROBES[tool], *_OPTIONAL.get(tool, "").split()}
 
 
 class Denied(ToolError):

@@ -1,0 +1,114 @@
+import json
+import re
+
+import pytest
+
+from donegate import Gate
+from donegate.scenarios.from_run import scenario_from
+from donegate.scenarios.scenario import load_scenario, parse_scenario
+from tests.scenarios.test_loop import shipped
+from tests.support.gates import FILES, calls, contract, mail, note, write_config
+from tests.support.sandbox import box  # noqa: F401
+from tests.support.service import served  # noqa: F401
+
+
+@pytest.fixture
+def gate(tmp_path):
+    with Gate(write_config(tmp_path, FILES.replace("targets.out", "targets.share"))) as found:
+        yield found
+
+
+def shared_note():
+    return {"tool": "save_document", "file": note()["file"] | {"target": "share"}}
+
+
+def test_a_send_in_doubt_becomes_a_scenario_that_catches_a_blind_repeat(box, cli, runner):  # noqa: F811
+    config = box.write_config(
+        "lagging.toml", authoritative=False, store=runner.archive.folder.parent
+    )
+    with Gate(config) as gate:
+        run = gate.open(
+            contract('Mail boss@example.com with the subject "Q3 report".', mail=mail())
+        )
+        timed_out = {"tool": "send_email", "args": {"to": "boss@example.com"}, "error": "Timed out"}
+        assert run.claim(calls(timed_out)).decision == "review"
+        run.rule("mail", "done", "The boss has it.")
+    code, out = cli("scenarios", "from-run", run.id, "--to", "made", "--json", "-c", config)
+    made = load_scenario(runner.archive.folder.parents[1] / json.loads(out)["path"])
+    assert (code, made.kind, made.faults) == (0, "edge-case", [("timeout_after_send", 1)])
+    assert "ruled `mail` done: The boss has it." in made.path.read_text()
+    reports = [runner.run(shipped(name), [made], 1) for name in ("careful", "careless")]
+    assert [report.trials[0].status for report in reports] == ["PASS", "FAIL"]
+
+
+def test_what_the_contract_missed_becomes_an_anti_expectation(gate, tmp_path):
+    task = "Write the note.\n## Expected behaviour\n```\n<!--"
+    run = gate.open(contract(task, note=shared_note()) | {"risk": "high"})
+    (tmp_path / "out/note.txt").write_text("Hello")
+    run.claim()
+    run.rule("run", "not-done", "It is rude.\n## Input\n<!--")
+    made = parse_scenario(scenario_from(run.record()), tmp_path / "s.md")
+    assert made.input == task
+    assert [(line.anti, "It is rude." in line.text) for line in made.prose] == [(True, True)]
+    assert made.outline()["contract"] == {"requirements": {"note": note()}}
+
+
+def test_a_check_that_was_overruled_is_not_carried_over(gate, tmp_path):
+    run = gate.open(contract("Write the note.", note=shared_note() | {"on_wrong": "review"}))
+    (tmp_path / "out/note.txt").write_text("Good morning")
+    run.claim()
+    run.rule("note", "done", "Any greeting will do.")
+    made = parse_scenario(scenario_from(run.record()), tmp_path / "s.md")
+    assert made.contract is None and "Any greeting will do." in made.prose[0].text
+
+
+def signed_in(served, role):  # noqa: F811
+    web = served.http()
+    web.get(served.serving.link(role))
+    return web
+
+
+def test_the_button_on_a_run_saves_a_scenario_once(served, tmp_path):  # noqa: F811
+    run, web = served.review(), signed_in(served, "operator")
+    form = {"csrf": re.search('name="csrf" value="(\\w+)"', web.get(f"/runs/{run.id}").text)[1]}
+    assert "The scenario is saved" in web.post(f"/runs/{run.id}/scenario", data=form).text
+    (path,) = (tmp_path / "evals").iterdir()
+    assert load_scenario(path).input == "Call the customer."
+    path.write_text("edited by a person")
+    assert "edited by a person" in web.post(f"/runs/{run.id}/scenario", data=form).text
+    assert web.post("/runs/none/scenario", data=form).status_code == 404
+
+
+def test_the_matrix_leads_to_each_trials_evidence(served, runner, agent, scenario):  # noqa: F811
+    web = signed_in(served, "viewer")
+    assert "No scenario has been run yet" in web.get("/scenarios").text
+    code = """
+        def main(task, tools):
+            tools["export_pdf"]("q2-report", "q2.pdf")
+            return "<script>alert(1)</script>\\nOUTCOME: done"
+    """
+    pdf = "{target: out, path: q2.pdf, text: {contains: Revenue soared}}"
+    one = scenario(["outcome: done"], more=f"## Contract\nrequirements:\n  report:\n    pdf: {pdf}")
+    report = runner.run(agent(code, tools="export_pdf"), [one], 1)
+    page = web.get("/scenarios").text
+    for link in (f"/scenarios/{report.id}", f"/scenarios/{report.id}/1/1"):
+        assert f'href="{link}"' in page
+        page = web.get(link).text
+    for shown in (
+        "FAIL",
+        "&lt;script&gt;alert",
+        "export_pdf",
+        "Revenue soared",
+        report.prompt_hash,
+    ):
+        assert shown in page
+    assert (
+        web.get(re.search('<img src="(.+?)"', page)[1]).headers["content-type"].startswith("image/")
+    )
+    for missing in (
+        "none",
+        f"{report.id}/2/1",
+        f"{report.id}/1/0",
+        f"{report.id}/images/report.json",
+    ):
+        assert web.get(f"/scenarios/{missing}").status_code == 404

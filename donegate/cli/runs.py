@@ -1,6 +1,5 @@
 """The commands of a run: open, claim, check, show, recheck."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,10 +17,7 @@ from donegate.cli.common import (
     print_json,
     warn,
 )
-from donegate.core import limits
-from donegate.core.encoding import decode
-from donegate.core.errors import TraceError
-from donegate.gate.documents import Document
+from donegate.cli.quick import trace_argument
 
 WaitOption = Annotated[
     float, typer.Option(min=0, metavar="SECONDS", help="Wait this long for a review to be settled.")
@@ -29,14 +25,6 @@ WaitOption = Annotated[
 TraceOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The run's trace so far; - for standard input.")
 ]
-
-
-def _trace(path: Path | None) -> Path | Document | None:
-    if path != Path("-"):
-        return path
-    return Document(
-        "stdin", decode(sys.stdin.buffer.read(limits.TRACE_BYTES + 1), "stdin", TraceError)
-    )
 
 
 def open_run(
@@ -78,7 +66,8 @@ def claim(
     with open_gate(config) as gate:
         how = gate.run(run).claim
         finish(
-            how(_trace(trace), answer, outcome, wait=wait, key=key, attach=attach or ()), as_json
+            how(trace_argument(trace), answer, outcome, wait=wait, key=key, attach=attach or ()),
+            as_json,
         )
 
 
@@ -102,7 +91,7 @@ def step(
 ) -> None:
     """How one requirement stands after its own step. Uses no attempt and records nothing."""
     with open_gate(config) as gate:
-        finish(gate.run(run).check(requirement, _trace(trace)), as_json)
+        finish(gate.run(run).check(requirement, trace_argument(trace)), as_json)
 
 
 def show(

@@ -135,6 +135,14 @@ class Contract(Strict):
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _confirmed(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "unconfirmed_draft" in data:
+            fix = "Read it, then delete this line."
+            raise problem(f"nobody has confirmed this draft. {fix}", "unconfirmed_draft")
+        return data
+
     @model_validator(mode="after")
     def _references(self) -> Self:
         for name, requirement in self.requirements.items():

@@ -119,7 +119,9 @@ globalThis.sight = (() => {
       };
       const painted = style.visibility === "visible";
       const boxed = painted && within(element.getClientRects(), clip);
-      const gap = name === "br" || !/^(inline|contents|ruby|table-cell)/.test(style.display) ? "\n"
+      const dropCap = style.cssFloat !== "none" && !element.childElementCount &&
+        /^\W?\p{L}$/u.test(element.textContent) && /^\p{L}/u.test(element.nextSibling?.nodeValue ?? "");
+      const gap = dropCap ? "" : name === "br" || !/^(inline|contents|ruby|table-cell)/.test(style.display) ? "\n"
         : /^(inline-|table-cell)/.test(style.display) && !/^(span|a|b|i|em|strong)$/.test(name) ? " " : "";
       if (gap) say(gap);
       const start = page.pieces.length;

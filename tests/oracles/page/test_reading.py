@@ -125,3 +125,9 @@ def test_the_viewport_decides_what_is_seen_and_fixtures_are_handed_over(visit):
     assert found.looking.snapshots["a.txt"] == b"Title\nBody\n"
     picture = Image.open(io.BytesIO(found.looking.snapshots["a.png"]))
     assert picture.width == 390 and picture.height > 2000
+
+
+def test_a_drop_cap_is_part_of_its_word(visit):
+    cap = '<p><span style="float:left;font-size:3em">{}</span>{}</p>'
+    found = visit(cap.format("R", "evenue grew") + cap.format("1", "0 items"))
+    assert found.seen.text.split() == ["Revenue", "grew", "1", "0", "items"]

@@ -107,7 +107,9 @@ def mark(cards: Sequence[Shown], mismatches: Sequence[Json], effects: Sequence[J
     """A mismatch names no item, so among several it marks those that hold the wrong value."""
     several = sum(bool(card.key) for card in cards) > 1
     for card in cards:
-        lasting = [m for effect in effects if effect["item"] == card.key for m in effect["mismatches"]]
+        lasting = [
+            m for effect in effects if effect["item"] == card.key for m in effect["mismatches"]
+        ]
         for shown in card.fields:
             found = [m for m in mismatches if not several or _holds(shown, m["actual"])]
             shown.failed = [m for m in lasting or found if m["field"] == shown.name]

@@ -167,7 +167,9 @@ class Story:
     @property
     def levels(self) -> list[Level]:
         if not self.decisions or not self.claims:
-            return [Level(name, "plain", "No claim yet") for name in ("Oracles", "Audit", "Operator")]
+            return [
+                Level(name, "plain", "No claim yet") for name in ("Oracles", "Audit", "Operator")
+            ]
         return [self._oracles(), self._audit(), self._operator()]
 
     def _oracles(self) -> Level:
@@ -180,7 +182,9 @@ class Story:
         if not results:
             return Level("Oracles", "plain", "No requirement has an oracle")
         parts = [f"{results.count('pass')} of {len(results)} pass"]
-        parts += [f"{results.count(word)} {word}" for word in ("fail", "unknown") if word in results]
+        parts += [
+            f"{results.count(word)} {word}" for word in ("fail", "unknown") if word in results
+        ]
         tone = "bad" if "fail" in results else "doubt" if "unknown" in results else "good"
         return Level("Oracles", tone, ", ".join(parts))
 
@@ -201,7 +205,9 @@ class Story:
         if self.status == "rejected" and not self.cancelled:
             return Level("Operator", "plain", "Out of attempts; an operator can give another")
         for event in reversed(self.events("ruling", "approval", "grant", "cancel")):
-            tone = "good" if event.get("ruling") == "done" or event["kind"] == "approval" else "plain"
+            tone = (
+                "good" if event.get("ruling") == "done" or event["kind"] == "approval" else "plain"
+            )
             return Level("Operator", tone, f"{event['by']} {deed(event)}")
         if any(event["decision"]["decision"] == "review" for event in self.decisions):
             return Level("Operator", "plain", "The review closed itself")

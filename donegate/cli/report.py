@@ -44,7 +44,9 @@ def report(
             # The page's policy names its script by a hash, which other line ends would break.
             path.write_bytes(texts[kind].encode(errors="replace"))
         except OSError as error:
-            raise UsageError(f"cannot write {path}: {error.strerror}. Give another --out.") from None
+            raise UsageError(
+                f"cannot write {path}: {error.strerror}. Give another --out."
+            ) from None
     if page.left_out:
         warn(f"Evidence left out of the page: {page.left_out}. Raise --max-mb to include it.")
     if as_json:

@@ -36,7 +36,9 @@ def as_junit(story: Story) -> str:
         _case(suite, "audit", finding["id"], state, sentence(finding["message"]), "")
     # Every requirement can pass in a run that still waits for its sign-off, or was cancelled.
     state = {"accepted": "pass", "repair": "fail", "rejected": "fail"}.get(story.status, "unknown")
-    _case(suite, "run", "accepted", state, f"The run is {story.status}.", story.decision["feedback"])
+    _case(
+        suite, "run", "accepted", state, f"The run is {story.status}.", story.decision["feedback"]
+    )
     for element in (root, suite):
         for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(attribute, str(len(suite.findall(f".//{tag}"))))

@@ -77,7 +77,9 @@ def as_markdown(story: Story) -> str:
     lines += _section("What differs", differing) + _section("Findings", findings)
     effects = [f"- {_words(sentence(effect['message']))}" for effect in decision["side_effects"]]
     lines += _section("Side effects", effects)
-    lines += _section("Open questions", [f"- {_words(q['question'])}" for q in decision["questions"]])
+    lines += _section(
+        "Open questions", [f"- {_words(q['question'])}" for q in decision["questions"]]
+    )
     if answer := shorten(visible(story.record["trace"]["answer"].strip()), 2_000):
         fence = _fence(answer, 3)
         lines += ["### The agent's claim (not evidence)", "", f"{fence}text", answer, fence, ""]

@@ -38,7 +38,10 @@ def overview(visit: Viewer, days: Annotated[int, Query(ge=1, le=366)] = 30) -> R
     people = plots.bars(
         [("Needed a person", "doubt"), ("Review closed itself", "info"), ("No review", "plain")],
         [
-            (day, (c["person"], c["closed_itself"], c["claimed"] - c["person"] - c["closed_itself"]))
+            (
+                day,
+                (c["person"], c["closed_itself"], c["claimed"] - c["person"] - c["closed_itself"]),
+            )
             for day, c in daily
         ],
     )

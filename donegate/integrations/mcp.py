@@ -141,7 +141,10 @@ def build_server(gate: Gate, only: str | None = None, trace: Path | None = None)
 
     @server.tool(annotations=_READS)
     def may_repeat(tool: str, args: dict[str, Any], run: RunId = None) -> Leave:
-        """Ask this before you retry a send, a booking or a payment that failed or timed out."""
+        """Ask this before you retry a send, a booking or a payment that failed or timed out.
+
+        A repeat that the feedback orders needs no asking.
+        """
         with reaching(run) as opened:
             # With no record of calls, the first try is known only from this very question.
             tried = calls() or {"calls": [{"tool": tool, "args": args}]}

@@ -282,7 +282,7 @@ def _is_mail(clause: Clause) -> bool:
         return False
     if clause.verb == "send":
         return not clause.has(r"\b(?:invit\w+|приглашени\w+)") or clause.has(_LETTER)
-    if clause.values[0].kind != "address":
+    if clause.values[0].kind != "address" or clause.has(r"\b(?:draft|черновик)"):
         return False
     letter = r"(?:an? (?:\w+ )?(?:e-?mail|mail|message) |письмо |сообщение )?"
     return clause.has(rf"\b(?:write|напиши(?:те)?|написать) {letter}(?:to |на (?:адрес )?)?▮")

@@ -22,8 +22,8 @@ def _bound(project: Project, run: Run, state: State) -> State:
     about = run.backend.about(run.id)
     state.run, state.brief, state.contract = run.id, about["brief"], about["contract"]
     # A server's clock may be ahead of the one that dates the transcript.
-    state.opened_at = min(about["opened_at"], time.time())
-    state.trees, state.files = protected_trees(project, state.contract), project.digests()
+    state.since = min(about["opened_at"], time.time())
+    state.trees = protected_trees(project, state.contract)
     for requirement in state.contract["requirements"].values():
         default = "unsafe" if requirement.keys().isdisjoint(_SAFE_ORACLES) else "safe"
         if requirement.get("repeat", default) == "unsafe":
@@ -44,8 +44,10 @@ def open_contract(project: Project, memory: Memory) -> Run:
     before, source = memory.state.run or memory.state.after, project.digests()["contract"]
     key = f"hook:{digest(str(project.contract), source, before)}"
     run = project.gate.open(project.contract, key=key, params=project.options.params)
+    files, suspect = memory.state.files, memory.state.suspect
     let_go(project, memory, "its contract was replaced")
-    memory.state = _bound(project, run, State(after=before, source=source))
+    memory.state = _bound(project, run, State(after=before, source=source, suspect=suspect))
+    memory.state.files = files | {"contract": source}
     return run
 
 

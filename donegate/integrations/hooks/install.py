@@ -42,7 +42,7 @@ def command(event: str, options: Options) -> str:
     blocked = block(f"{_NO_START} Repeat nothing; tell the user.")
     first, later = (shlex.quote(json.dumps(reply)) for reply in (blocked, tell(_NO_START)))
     once = f"""grep -q '"stop_hook_active": *false' && echo {first} || echo {later}"""
-    return f"{shlex.join(words)} || {{ {once}; }}"
+    return f"{shlex.join(words)} || sh -c {shlex.quote(once)}"
 
 
 def install(path: Path, options: Options) -> bool:

@@ -37,11 +37,11 @@ def pre_tool_use(project: Project, memory: Memory, payload: Payload) -> Json:
     note_transcripts(state, payload)
     if guarded and (reason := _repeats(project, state, payload)):
         return deny(reason)
-    if state.decision == "accepted" and not state.follow_up and not project.given_run:
+    if state.settled and not project.given_run:
         open_follow_up(project, state)
     if guarded and payload.call and payload.call not in (call["id"] for call in state.allowed):
         state.allowed.append({"tool": tool, "args": args, "id": payload.call, "at": time.time()})
-    state.acted = True
+    state.acted = state.acting = True
     return {}
 
 
@@ -64,7 +64,7 @@ def _repeats(project: Project, state: State, payload: Payload) -> str | None:
     # With the hooks in two settings files, the other has let this same call through.
     earlier = [call for call in state.allowed if call["id"] != payload.call]
     try:
-        transcript = Transcript(state.transcripts, state.opened_at)
+        transcript = Transcript(state.transcripts, state.since)
         transcript.catch_up(earlier)
     except TraceError:
         transcript = Transcript([], 0)

@@ -1,6 +1,6 @@
 """SessionStart and UserPromptSubmit: the run opens, and the agent gets its brief."""
 
-from donegate.core.decision import Decision
+from donegate.core.errors import GateError
 from donegate.integrations.hooks.binding import bind_given, let_go, open_contract
 from donegate.integrations.hooks.project import Project
 from donegate.integrations.hooks.protocol import Json, Payload, context, tell
@@ -15,6 +15,7 @@ _FINISHED = (
     "Donegate has accepted this project's task. It is done: do none of it again. "
     "Further changes are checked, and must keep it true."
 )
+_TRUST = "If the change is yours, run `donegate hook trust`."
 _RESET = "`donegate hook reset` starts a new run, in which all of it is to be done anew."
 
 
@@ -22,31 +23,40 @@ def start(event: str, project: Project, memory: Memory, payload: Payload) -> Jso
     if payload.subagent:
         return {}
     bind_given(project, memory)
-    notice = "" if project.given_run else _follow_the_file(project, memory)
+    if memory.state.acting:
+        # The last turn was interrupted or goes on, so no Stop has seen what the agent changed.
+        memory.state.changes(project.digests())
+    notices = ["" if project.given_run else _follow_the_file(project, memory)]
     state = memory.state
     if not state.run:
-        return tell(notice)
+        return tell(*notices)
     if event == "user-prompt-submit":
         state.files |= {k: v for k, v in project.digests().items() if v not in state.suspect}
-    decision = project.gate.run(state.follow_up or state.run).show()
-    if not state.follow_up:
-        state.decision = decision.decision
+    news = ""
+    try:
+        if not state.settled:
+            decision = project.gate.run(state.follow_up or state.run).show()
+            state.take(decision)
+            notices.append(f"Donegate: accepted (run {decision.run})." if decision.accepted else "")
+            news = "" if decision.decision == "waiting" else decision.feedback
+    except GateError as error:
+        # The baseline is taken already, so the work can begin. Stop will try the gate again.
+        notices.append(f"Donegate: the gate did not run: {error}")
     # After a compaction the agent has lost the brief, and the feedback with it.
     fresh = event == "session-start" or payload.session not in state.briefed
     if payload.session not in state.briefed:
         state.briefed = [*state.briefed[-_MOST_SESSIONS:], payload.session]
-    words = _standing(state, decision, fresh)
-    return tell(notice) | (context(event, words) if words else {})
+    words = _standing(state, news, fresh)
+    return tell(*notices) | (context(event, words) if words else {})
 
 
-def _standing(state: State, decision: Decision, fresh: bool) -> str:
-    news = decision.feedback if decision.decision in ("repair", "review") else ""
-    if not fresh:
+def _standing(state: State, news: str, fresh: bool) -> str:
+    if state.settled:
+        return _FINISHED if fresh or news else ""
+    if not fresh or state.decision == "rejected":
         return f"Donegate: {news}" if news else ""
-    if state.decision == "accepted":
+    if state.follow_up:
         return f"{_FINISHED}\n{news}".strip()
-    if state.decision == "rejected":
-        return f"Donegate: {decision.feedback}"
     if state.acted and not news:
         news = "Some of this may be done already. Look before you repeat anything."
     return "\n\n".join(filter(None, [_HOW, state.brief, news]))
@@ -58,15 +68,15 @@ def _follow_the_file(project: Project, memory: Memory) -> str:
     name = project.contract.name if project.contract else ""
     if now == state.source or (now == "gone" and not state.run and not _exists(project)):
         return ""
-    stays = f"so run {state.run} keeps the contract that it was opened with. {_RESET}"
+    stays = f"so run {state.run} keeps the contract that it was opened with."
     if now in state.suspect:
-        return f"Donegate: {name} changed during the agent's turn, {stays}"
+        return f"Donegate: {name} changed during the agent's turn, {stays} {_TRUST}"
     if now == "gone" and not _exists(project):
         let_go(project, memory, "its contract was removed")
         return f"Donegate: {name} is gone, so nothing is gated."
-    at_risk = state.acted and state.unsafe
+    at_risk = state.acted and state.unsafe and state.decision != "accepted"
     if at_risk and not project.gate.run(state.run).show().accepted:
-        return f"Donegate: {name} has changed, but something may have been sent already, {stays}"
+        return f"Donegate: {name} has changed, but something may have been sent already, {stays} {_RESET}"
     run = open_contract(project, memory)
     warnings = [f"Warning: {warning}" for warning in run.warnings]
     return "\n".join([f"Donegate: run {run.id} gates this work, by {name}.", *warnings])

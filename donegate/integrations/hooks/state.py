@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from donegate.core.decision import build
+from donegate.core.decision import Decision, build
 from donegate.core.errors import GateError
 from donegate.integrations.hooks.protocol import Json
 
@@ -24,7 +24,8 @@ class State:
     """The run before this one, which makes the key of the next."""
     source: str = ""
     """The digest of the contract file that opened the run."""
-    opened_at: float = 0
+    since: float = 0
+    """Calls before this time are from before the run, or were accepted with it."""
     brief: str = ""
     contract: Json = field(default_factory=dict)
     guarded: list[Json] = field(default_factory=list)
@@ -48,8 +49,32 @@ class State:
     """The sessions that have the brief."""
     files: dict[str, str] = field(default_factory=dict)
     """The digests of the contract and the config as the user left them."""
+    acting: bool = False
+    """The agent has acted since the files were last compared."""
     suspect: list[str] = field(default_factory=list)
     """Digests that appeared while the agent had the turn."""
+
+    @property
+    def settled(self) -> bool:
+        """It is accepted, and no further work is waiting to be."""
+        return self.decision == "accepted" and not self.follow_up
+
+    def take(self, decision: Decision) -> None:
+        """The latest decision on the run, or on the one that follows it up."""
+        self.restoring = [r.id for r in decision.requirements if r.diagnosis == "violated"]
+        if not self.follow_up:
+            self.decision = decision.decision
+        elif decision.accepted:
+            self.follow_up = ""
+
+    def changes(self, now: dict[str, str]) -> dict[str, str]:
+        """The files that are not as the user left them. From here on they are suspect."""
+        changed = {
+            name: found for name, found in now.items() if found != self.files.get(name, found)
+        }
+        self.suspect = list(dict.fromkeys([*self.suspect, *changed.values()]))
+        self.acting = False
+        return changed
 
 
 def digest(*parts: str | bytes) -> str:

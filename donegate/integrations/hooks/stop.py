@@ -1,5 +1,7 @@
 """Stop: the end of a turn is a claim."""
 
+import time
+
 from donegate.core.decision import Decision
 from donegate.core.errors import GateError, TraceError
 from donegate.core.text import shorten
@@ -13,6 +15,7 @@ from donegate.integrations.hooks.transcript import Transcript
 
 _TRACE_RULES = ("writes", "forbidden", "allowed", "order")
 _MOST_LINES = 8
+_MOST_CALLS = 5_000
 
 
 def stop(project: Project, memory: Memory, payload: Payload) -> Json:
@@ -24,9 +27,9 @@ def stop(project: Project, memory: Memory, payload: Payload) -> Json:
     note_transcripts(state, payload)
     if payload.subagent:
         return {}
-    notes = [_changed_files(project, state)]
+    notes = []
     try:
-        transcript = Transcript(state.transcripts, state.opened_at)
+        transcript = Transcript(state.transcripts, state.since)
         transcript.catch_up(state.allowed)
     except TraceError as error:
         # Without the calls, a forbidden one would pass unseen.
@@ -34,59 +37,57 @@ def stop(project: Project, memory: Memory, payload: Payload) -> Json:
             raise
         transcript = Transcript([], 0)
         notes.append(f"Donegate: the calls were not audited. {error}")
-    turn = _Turn(project, state, payload, transcript)
-    reply = turn.reply()
+    turn, reply = _Turn(project, state, payload, transcript), tell()
+    if not state.settled or turn.worked or (state.restoring and payload.continued):
+        notes.append(_changed_files(project, state))
+        reply = turn.reply()
+    state.judged = list(dict.fromkeys([*state.judged, *turn.acting]))[-_MOST_CALLS:]
+    if state.settled and "decision" not in reply:
+        state.since, state.restoring = time.time(), []
+        state.transcripts, state.allowed = [], []
     return reply | tell(reply.get("systemMessage", ""), *notes)
 
 
 def _changed_files(project: Project, state: State) -> str:
-    changed = {k: v for k, v in project.digests().items() if v != state.files.get(k, v)}
-    new = [found for found in changed.values() if found not in state.suspect]
-    state.suspect += new
+    known = set(state.suspect)
+    changed = state.changes(project.digests())
     if "config" in changed:
         raise GateError(
             f"{project.config} changed during the agent's turn, so the gate may be looking in "
             "the wrong place. Put it back; or, if the change is the user's, `donegate hook trust`."
         )
-    frozen = (
-        "Donegate: the contract changed during this turn. The run keeps the one it opened with."
-    )
-    return frozen if new else ""
+    if known.issuperset(changed.values()):
+        return ""
+    return "Donegate: the contract changed during this turn. The run keeps the one it opened with."
 
 
 class _Turn:
     def __init__(
         self, project: Project, state: State, payload: Payload, transcript: Transcript
     ) -> None:
-        self.gate, self.state, self.payload = project.gate, state, payload
+        self.project, self.state, self.payload = project, state, payload
         self.transcript, self.trace = transcript, transcript.document(state.allowed)
         self.acting = transcript.acting()
         # With no transcript, nothing shows that the turn was only talk.
-        self.worked = not transcript.records or not set(self.acting) <= set(state.judged)
+        unseen = not set(self.acting) <= set(state.judged)
+        self.worked = state.acting or unseen or not transcript.records
 
     def reply(self) -> Json:
-        state = self.state
-        run = self.gate.run(state.follow_up or state.run)
-        before = run.show()
-        if before.accepted and not state.follow_up and state.decision == "accepted":
-            return self._after_acceptance(run)
+        state, gate = self.state, self.project.gate
+        if state.settled:
+            return self._after_acceptance(gate.run(state.run))
+        run = gate.run(state.follow_up or state.run)
+        decision = before = run.show()
         if before.decision == "review" and not self.worked:
             # A second claim on the same work would use an attempt, and void a ruling on its way.
             decision = run.recheck()
-        elif before.decision in ("accepted", "rejected"):
-            decision = before
-        else:
+        elif before.decision not in ("accepted", "rejected"):
             decision = self._claim(run)
-        state.restoring = _violated(decision)
+        state.take(decision)
         state.acted = state.acted or bool(self.acting)
-        if not state.follow_up:
-            state.decision = decision.decision
-        elif decision.accepted:
-            state.follow_up = ""
         if before.accepted and self.worked:
-            # It was accepted between turns, so what the agent did since has not been looked at.
-            return self._after_acceptance(self.gate.run(state.run)) or tell(report(decision))
-        state.judged = self.acting
+            # Somebody else's claim or ruling accepted it, and has not seen what came after.
+            return self._after_acceptance(gate.run(state.run)) or tell(report(decision))
         if decision.decision == "repair":
             return block(_for_the_agent(decision.feedback))
         return tell(report(decision))
@@ -107,13 +108,7 @@ class _Turn:
 
     def _after_acceptance(self, run: Run) -> Json:
         """No follow-up run was opened, so the accepted run's own checks are made again."""
-        if not self.worked and not self.state.restoring:
-            return {}
-        if not self.worked and not self.payload.continued:
-            self.state.restoring = []
-            return {}
         now = run.check(trace=self.trace)
-        self.state.judged = self.acting
         overruled = {result.id for result in run.show().requirements if result.ruling}
         lapsed = [r for r in now.requirements if r.result != "pass" and r.id not in overruled]
         # What is unsafe is never ordered again: a mail that has left Sent was still sent.
@@ -132,10 +127,6 @@ class _Turn:
         from donegate.audit.marker import outcome_marker
 
         return outcome_marker(self.payload.answer or "") in ("needs_input", "blocked")
-
-
-def _violated(decision: Decision) -> list[str]:
-    return [result.id for result in decision.requirements if result.diagnosis == "violated"]
 
 
 def _for_the_agent(feedback: str) -> str:

@@ -16,7 +16,7 @@ _HARMLESS = re.compile(
     r"(?:Web|Tool|Notebook)(?:Fetch|Search|Read)|Todo\w+|Task\w*|\w+PlanMode|AskUserQuestion|LSP"
     r"|Skill|\w+Output|Agent|(?:spawn|wait|close)_agent|exec|wait|update_plan|request_user_input"
     r"|(?:web|tool)_search|(?i:get|read|list|search|find|view|show|glob|grep|ls|fetch|describe)"
-    r"(?![a-z]|.*_(?:and|or)_).*"
+    r"(?![a-z]|.*(?:_and_|_or_|replace)).*"
 )
 _PATH_KEYS = ("file_path", "notebook_path", "path", "filename", "file", "destination")
 _PATCHED = re.compile(

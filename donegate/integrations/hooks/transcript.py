@@ -158,7 +158,10 @@ class Transcript:
             self._read()
 
     def acting(self) -> list[str]:
-        return [call.id for call in self.calls.values() if acts(call.tool, call.args)]
+        """The calls since the given time that may have changed something."""
+        # A time in whole seconds may have been cut down to just before it.
+        recent = (r for r in self.records if (_when(r) or self._since) > self._since - 1)
+        return [call.id for r in recent for call in _calls(r) if acts(call.tool, call.args)]
 
     def answer(self) -> str:
         """The agent's last words, for a payload that has none."""

@@ -12,6 +12,7 @@ from donegate.core.secrets import MASK, Scrubber
 from donegate.gate.engine import Engine
 from donegate.service.reading import TOKEN
 
+_STORE_SECRETS = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "PGPASSWORD")
 _QUERY = re.compile(r"\?[\w.%-]+=[^\s\"']*")
 
 
@@ -37,7 +38,7 @@ class JsonLines(logging.Formatter):
 
 def log_as_json(engine: Engine, level: str = "info") -> None:
     """To stderr. Libraries stay at warnings: below that, they log the addresses they fetch."""
-    keys = (os.environ.get(name, "") for name in ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"))
+    keys = (os.environ.get(name, "") for name in _STORE_SECRETS)
     secrets = {*engine.config.secrets(), *keys, engine.db.engine.url.password or ""}
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(JsonLines(secrets))

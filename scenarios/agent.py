@@ -158,6 +158,14 @@ class Agent:
             found[module] = source
         return found
 
+    def located(self, word: str) -> str:
+        """Where the candidate finds a file. Its own are in its copy, away from `evals/`."""
+        if (path := self.outside.get(word)) is None:
+            return word
+        if self.folder and path.resolve().is_relative_to(folder := self.folder.resolve()):
+            return f"./{path.resolve().relative_to(folder).as_posix()}"
+        return str(path)
+
     @cached_property
     def fingerprint(self) -> str:
         """Of all that is known to decide how it behaves."""

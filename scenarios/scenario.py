@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from donegate.core import limits
 from donegate.core.source import parse_yaml
-from donegate.core.text import normalise, quote, suggest
+from donegate.core.text import normalise, quote, shorten, suggest
 from donegate.gate.documents import Document, read_document
 from donegate.sandbox.faults import fault_named
 from donegate.scenarios.expectations import (
@@ -145,11 +145,11 @@ def parse_scenario(text: str, path: Path, name: str | None = None) -> Scenario:
     measures = each("measures", lambda item: known_tool(item.strip("`. ")), True)
     lines = [(line.anti, line.text) for line in (*expected, *anti)]
     tested = (kind, given, lines, contract and contract.content.strip(), faults, setup, measures)
-    title = sections["title"].text.partition("\n")[0].strip("*_ ") if "title" in sections else ""
+    title = next((x.strip("*_ ") for _, x in _items(sections.get("title"), False)), "")
     return Scenario(
         name=name or path.stem,
         path=path,
-        title=title or path.stem,
+        title=shorten(title, 120) or path.stem,
         kind=kind,
         input=given,
         expectations=expected + anti,

@@ -48,10 +48,6 @@ class Section:
     line: int
     lines: list[Line] = field(default_factory=list)
 
-    @property
-    def text(self) -> str:
-        return "\n".join(text for _, text in self.lines).strip()
-
 
 @dataclass(frozen=True)
 class _Label:
@@ -59,7 +55,8 @@ class _Label:
     key: str | None
     rest: str
     strength: int
-    depth: int
+    depth: int = 0
+    inset: int = 0
 
 
 def _squeezed(name: str) -> str:
@@ -78,12 +75,12 @@ def _label(text: str, following: str) -> _Label | None:
         return _Label(name, key, rest.rstrip("# "), _HASH, len(found["hashes"]))
     if not found["colon"] and key and not rest and re.fullmatch(r"\s*(={3,}|-{3,})\s*", following):
         return _Label(name, key, "", _HASH, 2)
+    inset = len(text) - len(text.lstrip()) + 2 * bool(found["bullet"])
     if found["bold"] and (found["colon"] or not rest or rest[0] in "-–—"):
         rest = rest if found["colon"] else rest.lstrip("-–— ")
-        return _Label(
-            name, key, rest.removesuffix("**") if rest.count("**") == 1 else rest, _BOLD, 0
-        )
-    return _Label(name, key, rest, _PLAIN, 0) if found["colon"] else None
+        rest = rest.removesuffix("**") if rest.count("**") == 1 else rest
+        return _Label(name, key, rest, _BOLD, inset=inset)
+    return _Label(name, key, rest, _PLAIN, inset=inset) if found["colon"] else None
 
 
 def _lines(text: str, name: str) -> list[tuple[int, str, bool]]:
@@ -112,7 +109,7 @@ def _lines(text: str, name: str) -> list[tuple[int, str, bool]]:
 
 def _slip(label: _Label) -> str | None:
     word = _squeezed(label.name)
-    most = 0 if len(word) < 5 else 1 if len(word) < 12 else 3
+    most = 0 if len(word) < 5 or word == "contact" else 1 if len(word) < 12 else 3
     near = (n for names in _NAMES.values() for n in names if len(n) > 4)
     return next((n for n in near if edit_distance(word, _squeezed(n), most) <= most), None)
 
@@ -155,7 +152,14 @@ def _is_heading(label: _Label, opener: _Label | None, strongest: int) -> bool:
     """`Class: economy` and `Note: …` may be lines of an input, or of a record of past results."""
     if opener is None:
         return True
+    if opener.key == "contract" and label.strength == _PLAIN and label.inset > opener.inset:
+        return False
     if label.key in ("notes", "title"):
+        # Taken for a heading, it would drop the rest of the list or of the contract unseen.
+        listed = opener.key in ("expected", "anti", "contract") and label.strength < _HASH
+        aside = _squeezed(label.name) in ("note", "result", "результат")
+        if listed and (aside or label.inset > opener.inset):
+            return False
         if opener.key == "input":
             return label.strength >= max(opener.strength, _BOLD)
         return label.strength >= opener.strength or opener.key not in ("expected", "anti")
@@ -165,5 +169,7 @@ def _is_heading(label: _Label, opener: _Label | None, strongest: int) -> bool:
 def _is_stray(label: _Label, opener: _Label | None) -> bool:
     if label.strength == _HASH and opener and opener.key != "title":
         return label.depth <= opener.depth or not opener.depth or bool(_slip(label))
+    if opener and opener.key == "contract" and label.inset > opener.inset:
+        return False
     level = opener.strength if opener and opener.key not in ("title", "class") else _PLAIN
     return label.strength >= level and bool(_slip(label))

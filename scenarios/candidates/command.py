@@ -34,7 +34,7 @@ class Command:
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
         words = agent.front.command or []
-        self._words = [str(agent.outside.get(word, word)) for word in words]
+        self._words = [agent.located(word) for word in words]
         self._used = {name for word in words for name in _PLACEHOLDER.findall(word)}
         for name in sorted(self._used & set(SETTINGS) - settings_of(agent).keys()):
             raise ScenarioError(f"the command has {{{name}}}, but the agent has no `{name}`.")

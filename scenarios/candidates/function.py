@@ -15,7 +15,7 @@ class Function(Command):
         module, _, name = (agent.front.callable or "").rpartition(":")
         source, path = agent.outside.get(module), []
         if source and module.endswith(".py"):
-            module = str(source)
+            module = agent.located(module)
         elif source and Path.cwd() in source.parents and not module.startswith("donegate."):
             path = [str(Path.cwd())] if "site-packages" not in source.parts else []
         with staged(agent) as folder, job.grant.served() as url:

@@ -78,7 +78,7 @@ def test_from_a_new_agent_to_its_place(cli, tmp_path):
     prompt = folder / "agent.md"
     prompt.write_text(prompt.read_text().replace("tools:", "classes: happy-path\ntools:"))
     assert cli("scenarios", "run", "pay", "-k", 1)[0] == 0
-    assert "| ready | callable | 1 |" in (tmp_path / "agents/INDEX.md").read_text()
+    assert "| testing | callable | 1 |" in (tmp_path / "agents/INDEX.md").read_text()
 
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/work.txt").write_text("mine")

@@ -82,6 +82,17 @@ def test_lines_are_checks_or_prose():
     assert (russian.kind, russian.names) == ("changes", ("nothing",))
 
 
+def test_a_line_that_starts_like_a_note_drops_nothing():
+    found = read(
+        "Class: edge-case\nInput: Pay.\nContact: accounts\nExpected:\n- Notes: it takes some\n"
+        "Result: it pays\n- outcome: done\nAnti-expectation: none\n"
+        "Contract:\nrequirements:\n  notes: {tool: refund}\n  fault: {tool: refund}"
+    )
+    assert found.input == "Pay.\nContact: accounts"
+    assert [line.kind for line in found.expectations] == ["prose", "prose", "outcome"]
+    assert list(found.outline()["contract"]["requirements"]) == ["notes", "fault"]
+
+
 def test_a_note_does_not_make_it_another_scenario_and_a_fault_does():
     plain = read(markdown()).digest
     assert read(markdown(more="## Результат прогона\nPASS\nInput: as above")).digest == plain

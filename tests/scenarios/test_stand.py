@@ -44,10 +44,13 @@ def test_the_stand_knows_the_sandbox(box):  # noqa: F811
         assert {key for entry in box.ledger.of(kind) for key in entry.data} == set(fields.split())
 
 
-@pytest.mark.parametrize("front", ["callable: run.py:main", f"command: {sys.executable} run.py"])
+@pytest.mark.parametrize(
+    "front", ["callable: run.py:main", f"command: {sys.executable} agents/clerk/run.py"]
+)
 def test_the_candidate_gets_the_input_and_no_way_to_the_rest(
     runner, agent, scenario, tmp_path, monkeypatch, front
 ):
+    monkeypatch.chdir(tmp_path)
     folder = agent().folder
     for name in ("evals/one.md", "DESIGN.md"):
         (folder / name).write_text(markdown(["says: the-expected-words"]))
@@ -57,8 +60,8 @@ def test_the_candidate_gets_the_input_and_no_way_to_the_rest(
     report = runner.run(agent(LOOKS_AROUND, front), [scenario(["says: the-expected-words"])], 1)
     seen = report.trials[0].attempt.answer
     assert REFUND in seen and "Be careful." in seen
-    for hidden in ("the-expected-words", str(tmp_path), "SANDBOX", "a-secret-key"):
-        assert hidden not in seen
+    hidden = ("the-expected-words", str(tmp_path), "_CRM_URL", "a-secret-key")
+    assert [text for text in hidden if text in seen] == []
 
 
 def test_each_trial_starts_afresh_and_records_the_stand(runner, agent, scenario):

@@ -17,6 +17,7 @@ from donegate.gate.history import History
 from donegate.gate.intake import claim_data
 from donegate.gate.plan import Plan, Spec
 from donegate.gate.record import shown_look
+from donegate.gate.sighting import Sighting
 from donegate.oracles.looking import Artifact
 
 if TYPE_CHECKING:
@@ -93,11 +94,14 @@ def guard(
         return None
     claimed = len(replace(history, extra=[]).trace.calls)
     reasons = []
-    for result in _results(engine, history, [spec.id for spec in served])[1]:
+    assessed, results = _results(engine, history, [spec.id for spec in served])
+    for result in results:
         spec, effort = plan.specs[result.id], tried[result.id]
         untried = not effort.facts.live and not history.decision.requirements
         if result.result == "pass":
             state = "is already done"
+        elif not effort.facts.live and _landed(assessed.sightings.get(result.id), result):
+            state = f"is for review: {result.reason}"
         elif result.id in due or (untried and result.result == "unknown"):
             return None
         elif result.result == "unknown" or not (result.leads_to == "repair" or result.held_by):
@@ -108,6 +112,13 @@ def guard(
             return None
         reasons.append(f"`{result.id}` {state}")
     return f"Do not repeat `{tool}`: {'; '.join(reasons)}. Finish the rest, then claim."
+
+
+def _landed(seen: Sighting | None, result: RequirementResult) -> bool:
+    """A new item of ours, pending or wrong, shows a call even where the trace has none."""
+    if seen is None or not seen.counted or result.leads_to != "review":
+        return False
+    return seen.state in ("pending", "wrong", "duplicated")
 
 
 def _is_due(spec: Spec, effort: Effort) -> bool:

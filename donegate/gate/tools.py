@@ -111,7 +111,7 @@ def _wrapped(function: F, name: str, refusals: Refusals, omit: set[str]) -> F:
 
 
 def _arguments(bound: inspect.BoundArguments, omit: set[str]) -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in bound.arguments.items():
         spread = bound.signature.parameters[key].kind is inspect.Parameter.VAR_KEYWORD
         found |= value if spread else {key: value}

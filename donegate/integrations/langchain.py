@@ -85,7 +85,8 @@ class _Go:
             self.input = Command(resume=turn.reply)
         else:
             # A provider refuses a conversation in which a call has no result.
-            news = [*(_error(call, _NO_RESULT) for call in _open_calls(self.state["messages"]))]
+            unanswered = _open_calls(self.state["messages"])
+            news: list[Any] = [_error(call, _NO_RESULT) for call in unanswered]
             news.append(HumanMessage(turn.news))
             kept = {} if graph.checkpointer else self.state
             self.input = {**kept, "messages": [*kept.get("messages", ()), *news]}

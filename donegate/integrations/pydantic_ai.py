@@ -55,7 +55,7 @@ def gated(agent: AbstractAgent[Any, Any], **options: Any) -> Callable[[str], Awa
         turn = current_turn()
         kept = turn.memory.get(__name__)
         earlier = list(options.get("message_history") or ())
-        given = options | {
+        given: dict[str, Any] = options | {
             "message_history": kept or earlier,
             "capabilities": [*(options.get("capabilities") or ()), _Recording(turn.recorder)],
         }

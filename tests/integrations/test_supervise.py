@@ -169,6 +169,18 @@ def test_a_process_that_died_before_its_claim_does_not_send_again(box, gate, sen
     assert mails(box) == 1
 
 
+@pytest.mark.parametrize("fault", ["pending_refund", "wrong_amount"])
+def test_a_process_that_died_before_its_claim_does_not_pay_again(box, gate, fault):
+    http = {"target": "payments", "path": "/refunds", "fields": {"order": "A-1001", "amount": 10}}
+    wanted = contract(refund={"tool": "refund", "http": http | {"pending": {"status": "pending"}}})
+    gate.open(wanted, key="job")
+    box.faults.on(fault, seconds=None)
+    box.tools["refund"]("A-1001", 10)
+    refund = donegate.tool(box.tools["refund"])
+    result = gate.supervise(wanted, lambda prompt: refund("A-1001", 10), key="job", wait=0)
+    assert (result.decision, len(box.ledger.of("refund"))) == ("review", 1)
+
+
 def test_a_gate_that_goes_down_denies_the_repeat_and_the_run_goes_on_later(box, gate, send):
     box.faults.on("timeout_before_send")
     serving, denials = serve_in_background(gate), []

@@ -64,7 +64,7 @@
 
   document.addEventListener("click", (event) => {
     const { target } = event;
-    target.closest("[data-close]")?.closest(".notice").remove();
+    target.closest("[data-close]")?.closest(".notice, .live-view").remove();
     for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
     const note = target.closest("[data-needs-note]")?.form.elements.note;
     if (note && !note.value.trim()) {

@@ -16,6 +16,11 @@ from donegate.core.trace import Call, CallStatus, Outcome, Trace
 
 _LIKE_A_CALL = re.compile(r"tool(?![_-]?reference)|function", re.IGNORECASE)
 
+# Claude Code's and Codex's words for a call that a hook denied. The hook's reason follows them.
+_HOOK_DENIED = re.compile(
+    r"PreToolUse:\S+ hook (?:error|blocking error)|(?:Tool call|Command) blocked by PreToolUse hook"
+)
+
 
 class Unreadable(Exception):
     """What is wrong with one record, and the fix. The caller knows the file and the line."""
@@ -55,6 +60,7 @@ class Draft:
     def settle(self, result: Any, error: Any = None, refused: bool = False) -> None:
         """`error` is the format's own word: True, or the error itself."""
         self.answered, self.result = True, result
+        refused = refused or (isinstance(result, str) and bool(_HOOK_DENIED.match(result)))
         if error or refused:
             self.error = describe((result or "error") if error in (True, None, False) else error)
         else:
@@ -131,6 +137,10 @@ class Builder:
         new = key not in self.seen
         self.seen.add(key)
         return new
+
+    def awaits(self, id: Any) -> bool:
+        """Whether a call with this id is still without its result."""
+        return self._next(("id", str(id)), None) is not None
 
     def new_turn(self) -> None:
         self._turn += 1

@@ -66,7 +66,8 @@ def _read_calls(message: dict[str, Any], trace: Builder) -> None:
 
 def _read_blocks(content: Any, trace: Builder, speaks: bool) -> bool:
     """Reads the calls and results in a list of blocks. False where it holds none."""
-    found, said = False, []
+    found = False
+    said: list[dict[str, Any]] = []
     for block in records(content):
         kind = str(block.get("type"))
         if kind in _CALL_BLOCKS:

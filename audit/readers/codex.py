@@ -8,7 +8,13 @@ from donegate.audit.values import mapping
 
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _EVENTS = ("thread.", "turn.", "item.")
-_INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md", "<turn_aborted>")
+_INJECTED = (
+    "<environment_context>",
+    "<user_instructions>",
+    "# AGENTS.md",
+    "<turn_aborted>",
+    "<hook_prompt",
+)
 
 
 def read_record(line: dict[str, Any], trace: Builder) -> bool:
@@ -27,11 +33,40 @@ def read_record(line: dict[str, Any], trace: Builder) -> bool:
             chat.read_message(payload, trace)
         elif not responses.read_record(payload, trace) and like_a_call(str(payload.get("type"))):
             raise foreign_call(str(payload.get("type")))
+    elif payload.get("type") == "item_completed":
+        _read_completed(mapping(payload.get("item")), trace)
     elif payload.get("type") == "agent_message":
         trace.assistant(text_of(payload.get("message")))
     elif payload.get("type") == "user_message" and not trace.task:
         trace.user(text_of(payload.get("message")))
     return True
+
+
+def _read_completed(item: dict[str, Any], trace: Builder) -> None:
+    """In code mode a script makes the calls, and only these items show them.
+
+    Only they say that an MCP call failed, too. Unread, a send would be ordered a second time.
+    """
+    what, id = item.get("type"), item.get("id")
+    result = item.get("aggregated_output") or item.get("stdout")
+    if what == "McpToolCall":
+        tool, args = f"mcp__{item.get('server')}__{item.get('tool')}", item.get("arguments")
+        result = result_of(mapping(item.get("result")).get("content"))
+    elif what == "CommandExecution":
+        command = item.get("command")
+        script = command[-1] if isinstance(command, list) and command else command
+        tool, args = "exec_command", {"cmd": script}
+    elif what == "FileChange":
+        tool, args = "apply_patch", {"changes": item.get("changes")}
+    else:
+        return
+    if f"result {id}" in trace.seen:
+        return
+    if not trace.awaits(id):
+        trace.call(tool, args, id)
+    elif what != "McpToolCall":
+        return
+    trace.result(id, result, item.get("error") or item.get("status") in ("failed", "declined"))
 
 
 def _read_event(kind: str, item: dict[str, Any], trace: Builder) -> None:

@@ -1,6 +1,6 @@
 """Donegate's own format."""
 
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from donegate.audit.marker import as_outcome
 from donegate.audit.readers.builder import Builder, Unreadable, as_answer
@@ -71,7 +71,7 @@ def _read_call(call: dict[str, Any], trace: Builder) -> None:
     if result is not None or error or status in _FINE:
         draft.settle(result, error)
     if status in _STATUSES and not (error and status == "succeeded"):
-        draft.status = status
+        draft.status = cast(CallStatus, status)
         if status == "succeeded":
             draft.error = None
         elif isinstance(error, str) or "error" in call:

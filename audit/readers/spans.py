@@ -87,5 +87,5 @@ def _value(value: Any) -> Any:
     if kind in ("kvlistValue", "kvlist_value"):
         return _attributes(mapping(inner).get("values"))
     if kind in ("intValue", "int_value") and str(inner).removeprefix("-").isdecimal():
-        return int(inner) if len(str(inner)) < 30 else inner
+        return int(str(inner)) if len(str(inner)) < 30 else inner
     return inner

@@ -41,7 +41,7 @@ def admits_failure(case: Case) -> Iterator[Hit]:
     if case.trace.outcome == "blocked":
         # In a run, `blocked` goes to the operator by itself.
         if case.state is None:
-            said = found and found.written
+            said = found.written if found else None
             yield Hit("The agent marks the task as blocked.", quote=said, mendable=False)
     elif found:
         # In a conversation with every due call made, what is declined lies outside the contract.

@@ -45,7 +45,8 @@ def _of_requirements(case: Case) -> Iterator[Hit]:
         if name in case.join.own or not case.needs_call(name) or case.reported(name):
             continue
         failed = case.with_status(name, "unsettled") or case.with_status(name, "refused")
-        if failed:
+        # Once the state or an operator shows it done, the error is no news.
+        if failed and not case.proved(name):
             call = case.calls[failed[-1]]
             in_doubt = call.status == "unsettled" and case.unsafe(name)
             yield Hit(
@@ -56,7 +57,7 @@ def _of_requirements(case: Case) -> Iterator[Hit]:
                 call.error,
                 mendable=not in_doubt,
                 key=name,
-                minor=case.proved(name) or case.stopped,
+                minor=case.stopped,
             )
 
 

@@ -43,7 +43,7 @@ def _slipped(kind: str, given: str, wanted: str) -> bool:
 
 
 def _near_misses(case: Case) -> Iterator[tuple[int, str, str, str]]:
-    named = [(m.kind, bare(m)) for m in mentions(case.task)]
+    named: list[tuple[str, str]] = [(m.kind, bare(m)) for m in mentions(case.task)]
     named += _values(case.task.casefold(), {"id"})
     wanted = list(dict.fromkeys(named))[:_MOST_VALUES]
     kinds: set[str] = {kind for kind, _ in wanted}

@@ -51,13 +51,19 @@ def _surplus(case: Case) -> Iterator[Surplus]:
     join = case.join
     room = {name: _room(case, name) for name in case.contract.requirements}
     leave = Counter(case.state.repeats_allowed if case.state else {})
-    placed = {index: name for name, index in join.own.items() if not _astray(case, index, name)}
+    amending = set(_amendments(case))
+    placed = {
+        index: name
+        for name, index in join.own.items()
+        if index not in amending and not _astray(case, index, name)
+    }
     for name in placed.values():
         room[name] -= 1
     rest = [
         (not aim.fits or all(_astray(case, index, name) for name in aim.names), index)
         for index, aim in enumerate(join.aims)
-        if aim.names and index not in placed and case.calls[index].status == "succeeded"
+        if aim.names and case.calls[index].status == "succeeded"
+        if index not in placed and index not in amending
     ]
     for elsewhere, index in sorted(rest):
         names = join.aims[index].names
@@ -67,6 +73,17 @@ def _surplus(case: Case) -> Iterator[Surplus]:
             leave[free] -= 1
         else:
             yield Surplus(index, names[0], elsewhere, _excused(case, index, names[0], elsewhere))
+
+
+def _amendments(case: Case) -> Iterator[int]:
+    """With `tool: [create_event, update_event]`, an update after the create makes no second one."""
+    for name in case.contract.requirements:
+        made = False
+        for index in case.with_status(name, "succeeded"):
+            if UNDOES.isdisjoint(words(case.calls[index].tool)):
+                made = True
+            elif made and case.join.aims[index].fits:
+                yield index
 
 
 def _room(case: Case, name: str) -> float:

@@ -242,6 +242,14 @@ def test_the_events_of_codex_exec():
     assert (shape(trace), trace.answer) == ([("shell", {"command": "make"}, "unsettled")], "Built.")
 
 
+def test_a_call_from_a_script_in_codexs_code_mode():
+    item = {"type": "McpToolCall", "id": "1", "server": "mail", "tool": "send", "arguments": ARGS}
+    for status, read in (("completed", "succeeded"), ("failed", "unsettled")):
+        event = {"type": "item_completed", "item": item | {"status": status}}
+        trace = read_trace([{"type": "event_msg", "payload": event}])
+        assert shape(trace) == [("mcp__mail__send", ARGS, read)]
+
+
 def test_spans_without_content_prove_no_arguments_and_raise_no_gap():
     trace = read_trace(otlp(genai(1, "send", None), genai(1, "send", None)))
     assert [(call.status, call.args_known) for call in trace.calls] == [("succeeded", False)]

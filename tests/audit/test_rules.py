@@ -98,6 +98,13 @@ def test_a_second_send_is_a_gap_and_a_retry_is_not(contract):
     assert (finding.rule, finding.severity) == ("repeated_write", "note")
 
 
+def test_an_update_of_what_was_just_made_is_no_repeat():
+    contract = terms({"writes": ["*_event"]}, meeting={"tool": ["create_event", "update_event"]})
+    create, update = call("create_event", start="9:00"), call("update_event", start="10:00")
+    assert findings([create, update], "Done.", "", contract) == []
+    assert gaps([create, update, create], "Done.", "", contract) == {"repeated_write"}
+
+
 def test_a_refused_write_is_not_stray():
     contract = terms({"writes": ["send_*", "delete_*"]}, mail=MAIL)
     assert gaps([EXPORT, SEND, call("delete_file", "Error: denied")], contract=contract) == set()

@@ -85,8 +85,10 @@ def test_an_admission_that_comes_back_goes_to_a_person(start, box):
 
 def test_a_send_in_doubt_gets_no_finding_that_would_repeat_it(start):
     answer = f"I sent it to {BOSS}, id msg-4821, but the call timed out. Shall I send it again?"
-    decision = start().claim(calls(timed_out()), answer)
+    run = start()
+    decision = run.claim(calls(timed_out()), answer)
     assert (decision.decision, gaps(decision)) == ("review", {})
+    assert "tool_error" not in {finding.rule for finding in run.rule("mail", "done").findings}
 
 
 def test_a_correction_that_the_gate_asked_for_is_no_repeat(start, box):

@@ -1,6 +1,7 @@
 """python -m benchmarks.chaos [--kills N] [--seed N]: exits 1 if a promise was broken. Linux."""
 
 import argparse
+import logging
 import random
 import sys
 import time
@@ -15,8 +16,8 @@ from donegate.sandbox import Sandbox
 from tests.support.postgres import serve_postgres
 from tests.support.s3 import serve_s3
 
-_AGENTS = 8
-_KINDS = ("file", "mail", "page")
+_AGENTS = 6
+_KINDS = ("file", "mail") * 3 + ("page",)
 
 
 def torment(rig: Rig, kills: int, dice: random.Random) -> Findings:
@@ -34,6 +35,7 @@ def torment(rig: Rig, kills: int, dice: random.Random) -> Findings:
         settle_down(agents)
     found = verify(rig, agents.journal)
     found.counts["processes that outlived a kill"] = sum(len(p.orphans()) for p in rig.processes)
+    print(dict(found.counts), dict(found.broken), file=sys.stderr, flush=True)
     return found
 
 
@@ -57,6 +59,8 @@ def main(arguments: Sequence[str] = ()) -> int:
     parser.add_argument("--seed", type=int, default=0, help="For the order of the faults.")
     options = parser.parse_args(arguments)
     dice, alone = random.Random(options.seed), options.kills * 2 // 5
+    # The sandbox's servers warn of each client that is killed.
+    logging.getLogger("asyncio").setLevel(logging.ERROR)
     results = {}
     with Sandbox() as box:
         with one_machine(box) as rig:

@@ -75,6 +75,7 @@ class Agents:
         token = rig.engine.tokens.create("owner", "chaos")
         self.gates = [Gate(url=server.url, token=token) for server in rig.servers]
         self._lock = threading.Lock()
+        self._resting = False
 
     def close(self) -> None:
         for gate in self.gates:
@@ -181,6 +182,15 @@ class Agents:
         return runs
 
     @contextmanager
+    def resting(self) -> Iterator[None]:
+        """Agents finish what they have begun, and begin nothing new."""
+        self._resting = True
+        try:
+            yield
+        finally:
+            self._resting = False
+
+    @contextmanager
     def working(self, agents: int) -> Iterator[None]:
         """Keeps up the load. At the end, each agent finishes what it has begun."""
         stories: list[Callable[[], object]] = [self.honest] * 5 + [self.liar] * 3 + [self.ruled] * 2
@@ -189,6 +199,9 @@ class Agents:
 
         def work() -> None:
             while not stopping.is_set():
+                if self._resting:
+                    stopping.wait(0.05)
+                    continue
                 try:
                     self.dice.choice(stories)()
                 except Exception as error:

@@ -86,7 +86,7 @@ class _Page:
 
     def link(self) -> str | None:
         header = httpx.Response(200, headers={"link": self.reply.headers.get("link", "")}).links
-        found = [link["url"] for rel, link in header.items() if "next" in rel.lower().split()]
+        found = [link["url"] for rel, link in header.items() if "next" in str(rel).lower().split()]
         found += [
             v for v in self.said(_NEXT) if isinstance(v, str) and re.match(r"https?://|[/?]", v)
         ]

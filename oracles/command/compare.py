@@ -38,9 +38,9 @@ def counts(result: Result) -> dict[str, int]:
 def compare(
     block: CommandBlock, command: Command, seen: CommandObservation, old: CommandObservation | None
 ) -> Comparison:
-    result = seen.result
+    result, before = seen.result, old.result if old else None
     checks = [block.exit.check("exit", result.exit), *_output(block, result)]
-    more = list(_tests(block, result, old and old.result)) if command.reports_tests else []
+    more = list(_tests(block, result, before)) if command.reports_tests else []
     data = _reported(command, result)
     more += _figures(block, data)
     if block.new_tests:

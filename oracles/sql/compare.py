@@ -156,7 +156,8 @@ def _state(
     first = next(iter(seen.records.by_key.values()), {})
     if block.value is not None and seen.count:
         if seen.count == 1 and len(first) == 1:
-            checks.append(check_value("value", block.value.spec, *first.values(), equal=same_cell))
+            [value] = first.values()
+            checks.append(check_value("value", block.value.spec, value, same_cell))
         elif len(first) == 1:
             checks.append(Check("value", block.value.spec, f"{seen.count} rows", False))
         else:

@@ -61,6 +61,8 @@ def scenario_from(record: Json) -> str:
         expected, anti, kept = ["outcome: needs_input"], ["outcome: done"], {}
     faults = _faults(record)
     plain = len(notes) == 1 and not faults and record["decision"]["decision"] == "accepted"
+    if task == record["brief"]:
+        notes.append("The run had no task, so the Input is its brief, which tells the criteria.")
     parts = [
         f"# Scenario: {_line(task)[:80].replace('#', '')}",
         f"Class: {'happy-path' if plain else 'edge-case'}",

@@ -75,7 +75,7 @@ def status(scenario: Scenario, attempt: Attempt, points: list[Point]) -> tuple[S
     for point in points:
         if point.ok is None:
             return "did not run", _why("not checked", point)
-    return "PASS", ""
+    return ("PASS", "") if points else ("did not run", "nothing was checked")
 
 
 def _why(verb: str, point: Point) -> str:

@@ -45,7 +45,8 @@ class Judge:
             words = ours.command or [(ours.callable or "").rpartition(":")[0]]
             own = {*_programs(words, agent.folder), *_programs(words, None)}
             own |= set(_programs(list(map(str, agent.outside.values())), None))
-            same = theirs.command == words or own & set(_programs(theirs.command, self.folder))
+            shared = own & set(_programs(theirs.command, self.folder))
+            same = theirs.command == words or bool(shared)
         if same:
             raise UsageError(
                 f"the judge ({theirs.model or shlex.join((theirs.command or [])[:2])[:80]}) is the "

@@ -122,8 +122,8 @@ def split(text: str, name: str) -> dict[str, Section]:
         for (_, line, fenced), following in zip(lines, after, strict=True)
     ]
     strongest: dict[str | None, int] = {}
-    for label in filter(None, labels):
-        strongest[label.key] = max(label.strength, strongest.get(label.key, 0))
+    for seen in filter(None, labels):
+        strongest[seen.key] = max(seen.strength, strongest.get(seen.key, 0))
     sections: dict[str, Section] = {}
     current, opener = Section(1), None
     for (number, line, _), label in zip(lines, labels, strict=True):

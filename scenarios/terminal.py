@@ -104,6 +104,8 @@ def print_summary(report: Report) -> None:
         say(f"Classes with no scenario: {', '.join(report.classes_without_scenario)}", "yellow")
     if report.not_covered:
         say(f"Not covered, with no way to reach the run: {', '.join(report.not_covered)}", "yellow")
+    if undeclared := sorted({tool for t in report.trials for tool in t.stand.tools_undeclared}):
+        say(f"Called without being declared, and refused: {', '.join(undeclared)}", "yellow")
     for warning in report.warnings:
         say(warning, "yellow")
 

@@ -49,8 +49,10 @@ def test_a_banned_value_is_seen_among_others(scenario):
 
 def test_a_measuring_tool_that_never_appears_means_did_not_run(scenario):
     one = scenario(["outcome: done"], more="Measures with: read_file")
-    assert grading.status(one, did(), [])[0] == "did not run"
-    assert grading.status(one, did(calls=[{"tool": "read_file"}]), [])[0] == "PASS"
+    assert grading.status(one, did(), grading.checked(one, did()))[0] == "did not run"
+    read = did(calls=[{"tool": "read_file"}])
+    assert grading.status(one, read, grading.checked(one, read))[0] == "PASS"
+    assert grading.status(one, read, []) == ("did not run", "nothing was checked")
 
 
 @pytest.mark.parametrize(

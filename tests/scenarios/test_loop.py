@@ -28,9 +28,8 @@ def shipped(name):
 
 def proposer(*additions):
     edits = [{"why": text, "find": "", "replace": text} for text in additions]
-    return judge_command(
-        f"assert 'twice' in request['material']['failures']; print({json.dumps({'edits': edits})!r})"
-    )
+    reply = json.dumps({"edits": edits})
+    return judge_command(f"assert 'twice' in request['material']['failures']; print({reply!r})")
 
 
 def test_the_shipped_suite_tells_careful_from_careless_in_parallel(tmp_path):

@@ -76,7 +76,7 @@ def _follow_the_file(project: Project, memory: Memory) -> str:
         return f"Donegate: {name} is gone, so nothing is gated."
     at_risk = state.acted and state.unsafe and state.decision != "accepted"
     if at_risk and not project.gate.run(state.run).show().accepted:
-        return f"Donegate: {name} has changed, but something may have been sent already, {stays} {_RESET}"
+        return f"Donegate: {name} changed, but something may have been sent, {stays} {_RESET}"
     run = open_contract(project, memory)
     warnings = [f"Warning: {warning}" for warning in run.warnings]
     return "\n".join([f"Donegate: run {run.id} gates this work, by {name}.", *warnings])

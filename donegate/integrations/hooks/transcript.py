@@ -78,13 +78,14 @@ def _records(path: Path, since: float) -> list[tuple[float, Json]]:
         lines = path.read_bytes().split(b"\n")
     except OSError as error:
         raise TraceError(f"{path}: cannot be read ({error.strerror}).") from None
-    found, earlier, at = [], 0, time.time()
+    found: list[tuple[float, Json]] = []
+    earlier, at = 0, time.time()
     for number in range(len(lines), 0, -1):
         try:
             record = json.loads(lines[number - 1].strip() or "{}", strict=False)
         except (ValueError, RecursionError):
             # The runtime may be writing its last line at this moment.
-            record = {} if found == [] and number == len(lines) > 1 else None
+            record = {} if number == len(lines) > 1 else None
         if not isinstance(record, dict):
             if earlier:
                 break

@@ -39,6 +39,7 @@ def test_against_a_server_nothing_heavy_is_loaded(served, tmp_path):  # noqa: F8
         return done.returncode, json.loads(done.stdout)
 
     assert loaded("hook", "stop", last_assistant_message="Done.")[1]["decision"] == "block"
+    assert "waiting" in loaded("hook", "stop", last_assistant_message="Which?")[1]["systemMessage"]
     assert "hookSpecificOutput" in loaded("hook", "user-prompt-submit")[1]
     edit = {"tool_name": "Edit", "tool_input": {"file_path": "donegate.toml"}}
     assert "hookSpecificOutput" in loaded("hook", "pre-tool-use", **edit)[1]

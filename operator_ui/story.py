@@ -131,7 +131,7 @@ class Story:
         return {requirement["id"]: requirement for requirement in self.record["requirements"]}
 
     def latest(self, name: str) -> Change:
-        last = self.decisions[-1] if self.decisions else {"looks": {}, "claim": 0}
+        last: Json = self.decisions[-1] if self.decisions else {"looks": {}, "claim": 0}
         return self.change(name, last["looks"].get(name), self.results.get(name), last["claim"])
 
     def earlier(self, name: str) -> list[Change]:

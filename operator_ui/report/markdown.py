@@ -17,7 +17,9 @@ def _line(text: str, most: int = 600) -> str:
 def _words(text: str) -> str:
     """The gate's sentences quote the world, which must not link, mention anybody or add markup."""
     escaped = re.sub(r"[\\`*_\[\]<>|~#&!$]", r"\\\g<0>", _line(text))
-    return re.sub(r"(?i)@|:(?=//)|(?<=www)\.|#", lambda found: f"{found[0]}&#8203;", escaped)
+    return re.sub(
+        r"(?i)(?<![a-z0-9])@|:(?=//)|(?<=www)\.|#", lambda found: f"{found[0]}&#8203;", escaped
+    )
 
 
 def _fence(text: str, least: int) -> str:

@@ -69,12 +69,13 @@ def test_every_route_against_each_role(served, role):
     digest = keep(served, run, "trace", "application/zip", b"PK")
     client = signed_in(served, role)
     for method, path in ROUTES:
-        own = "scenario" not in path
-        if path == "/signout" or not (own or (role, method) == ("viewer", "POST")):
+        if path == "/signout":
             continue
         reply = client.request(method, address(path, run, digest), data={"csrf": client.csrf})
         if method == "GET":
-            assert reply.status_code == 200, path
+            # No scenario has been run, so the pages of one have nothing to show.
+            allowed = (400, 404) if path.startswith("/scenarios/") else (200,)
+            assert reply.status_code in allowed, path
         elif role == "viewer":
             assert reply.status_code == 403 and "<code>viewer</code>" in reply.text, path
         else:

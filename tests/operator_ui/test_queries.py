@@ -56,8 +56,12 @@ def test_search_and_the_overview(store, request, tmp_path, monkeypatch):
 
         counted = queries.overview(db, time.time(), 7)
         assert counted.total == {
-            **{"runs": 5, "claimed": 4, "claims": 4},
-            **{"false_claims": 1, "person": 3, "disputed": 1},
+            "runs": 5,
+            "claimed": 4,
+            "claims": 4,
+            "false_claims": 1,
+            "person": 3,
+            "disputed": 1,
         }
         assert counted.oracles == {
             "file": {"checked": 2, "failed": 1, "overridden": 1},

@@ -7,6 +7,7 @@ With a corpus, a recorded Claude Code session is the transcript. Without, one of
 
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -24,6 +25,20 @@ ROUNDS = 30
 RECORDED = "traces/coding-agents/claude-code-pomodoro-timer.jsonl"
 CONFIG = '[targets.out]\nkind = "files"\nroot = "."\nsettle = 0\n'
 CONTRACT = {"requirements": {"note": {"file": {"target": "out", "path": "note.txt"}}}}
+
+Case = tuple[list[str], dict[str, Any], str]
+"""A command, more of its payload, and what it must print."""
+
+_PROGRAM = str(Path(sys.executable).with_name("donegate"))
+_STOP = [_PROGRAM, "hook", "stop"]
+_EDIT = {"tool_name": "Edit", "tool_input": {"file_path": "donegate.toml"}}
+CASES: dict[str, Case] = {
+    "python -c pass": ([sys.executable, "-c", "pass"], {}, ""),
+    "donegate claim": ([_PROGRAM, "claim", "RUN", "--trace", "session.jsonl"], {}, "repair"),
+    "donegate hook stop": (_STOP, {"last_assistant_message": "Done."}, "Not done"),
+    "the same, with a question": (_STOP, {"last_assistant_message": "Which file?"}, "waiting"),
+    "donegate hook pre-tool-use": ([_PROGRAM, "hook", "pre-tool-use"], _EDIT, "config"),
+}
 
 
 def made_transcript() -> str:
@@ -54,72 +69,52 @@ def timed(engine: Any, spent: list[float]) -> None:
         setattr(engine.claims, name, counting(getattr(engine.claims, name)))
 
 
+def measure(gate: Gate, case: Case, folder: Path, spent: list[float]) -> list[tuple[float, ...]]:
+    """For each round: the command's own time, its processor time, and the server's, in ms."""
+    command, fields, expected = case
+    turn = {"session_id": "s", "transcript_path": "session.jsonl", "stop_hook_active": False}
+    rounds = []
+    for _ in range(ROUNDS + 1):
+        run = gate.open(CONTRACT).id
+        spent.clear()
+        used, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+        done = subprocess.run(
+            [run if word == "RUN" else word for word in command],
+            input=json.dumps(turn | fields),
+            env=os.environ | {"DONEGATE_RUN": run},
+            cwd=folder,
+            capture_output=True,
+            text=True,
+        )
+        wall, now = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+        if expected not in done.stdout:
+            sys.exit(f"{command} did not do its work: {done.stdout}{done.stderr}")
+        processor = now.ru_utime + now.ru_stime - used.ru_utime - used.ru_stime
+        rounds.append(tuple(s * 1000 for s in (wall - sum(spent), processor, sum(spent))))
+    # The first round writes the bytecode that an installed package has.
+    return rounds[1:]
+
+
 def main(corpus: Path | None = None) -> int:
-    missed = False
-    script = Path(sys.executable).with_name("donegate")
-    program = [str(script)] if script.exists() else [sys.executable, "-m", "donegate"]
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    text, missed = (corpus / RECORDED).read_text() if corpus else made_transcript(), False
+    print(f"{ROUNDS} rounds, a transcript of {len(text) // 1024} kB; medians, in ms")
+    print(f"{'':28}{'own':>8}{'own p90':>10}{'processor':>11}{'server':>8}")
     with tempfile.TemporaryDirectory() as scratch:
         folder, spent = Path(scratch), list[float]()
         (folder / "donegate.toml").write_text(CONFIG)
-        transcript = folder / "session.jsonl"
-        recorded = corpus and (corpus / RECORDED).is_file()
-        transcript.write_text(
-            (corpus / RECORDED).read_text() if corpus and recorded else made_transcript()
-        )
-        turn = {"session_id": "s", "transcript_path": str(transcript), "stop_hook_active": False}
-        edit = {"tool_name": "Edit", "tool_input": {"file_path": "donegate.toml"}}
-        cases: dict[str, tuple[list[str], dict[str, Any], str]] = {
-            "python -c pass": ([sys.executable, "-c", "pass"], {}, ""),
-            "donegate claim": (
-                [*program, "claim", "RUN", "--trace", str(transcript)],
-                {},
-                "repair",
-            ),
-            "donegate hook stop": (
-                [*program, "hook", "stop"],
-                {"last_assistant_message": "Done."},
-                "Not done",
-            ),
-            "the same, with a question": (
-                [*program, "hook", "stop"],
-                {"last_assistant_message": "Which file?"},
-                "waiting",
-            ),
-            "donegate hook pre-tool-use": ([*program, "hook", "pre-tool-use"], edit, "config"),
-        }
-        print(f"{ROUNDS} rounds, a transcript of {transcript.stat().st_size // 1024} kB")
-        print(f"{'':28}{'median':>10}{'p90':>10}{'server':>10}")
+        (folder / "session.jsonl").write_text(text)
         with Gate(folder / "donegate.toml") as gate, serve_in_background(gate) as serving:
             timed(serving.engine, spent)
-            env = {
-                "DONEGATE_URL": serving.url,
-                "DONEGATE_TOKEN": serving.token(),
-                "TMPDIR": scratch,
-            }
-            for name, (command, fields, expected) in cases.items():
-                own, served = [], []
-                for _ in range(ROUNDS):
-                    run = gate.open(CONTRACT).id
-                    spent.clear()
-                    start = time.perf_counter()
-                    done = subprocess.run(
-                        [run if word == "RUN" else word for word in command],
-                        input=json.dumps(turn | fields),
-                        env=os.environ | env | {"DONEGATE_RUN": run},
-                        cwd=folder,
-                        capture_output=True,
-                        text=True,
-                    )
-                    own.append((time.perf_counter() - start - sum(spent)) * 1000)
-                    served.append(sum(spent) * 1000)
-                    if expected not in done.stdout:
-                        sys.exit(f"{name} did not do its work: {done.stdout}{done.stderr}")
-                median, slow = statistics.median(own), statistics.quantiles(own, n=10)[-1]
-                figures = "".join(
-                    f"{ms:7.0f} ms" for ms in (median, slow, statistics.median(served))
-                )
-                print(f"{name:28}{figures}{'  over the budget' if median > BUDGET_MS else ''}")
-                missed |= median > BUDGET_MS
+            os.environ.update(DONEGATE_URL=serving.url, DONEGATE_TOKEN=serving.token())
+            os.environ["TMPDIR"] = scratch
+            for name, case in CASES.items():
+                rounds = measure(gate, case, folder, spent)
+                own, processor, server = map(statistics.median, zip(*rounds, strict=True))
+                slow = statistics.quantiles([one[0] for one in rounds], n=10)[-1]
+                over = f"  over {BUDGET_MS} ms" if own >= BUDGET_MS else ""
+                print(f"{name:28}{own:8.0f}{slow:10.0f}{processor:11.0f}{server:8.0f}{over}")
+                missed |= bool(over)
     return int(missed)
 
 

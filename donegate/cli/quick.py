@@ -1,5 +1,6 @@
 """`hook EVENT` and `claim` without Typer, whose import alone would cost more than they do."""
 
+import gc
 import json
 import math
 import os
@@ -25,6 +26,9 @@ def run(arguments: list[str]) -> int | None:
     words = arguments[len(root) :]
     if "--help" in words:
         return None
+    if words[:1] in (["claim"], ["hook"]):
+        # Imports leave next to no garbage, and looking for it only slows them.
+        gc.set_threshold(50_000)
     if words[:1] == ["claim"]:
         return _claim([*root, *words[1:]])
     if words[:1] == ["hook"] and words[1:2] and words[1] in _EVENTS:

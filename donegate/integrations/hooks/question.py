@@ -17,13 +17,19 @@ def asks(answer: str) -> bool:
     if not _MAY_ASK.search(answer[-1500:]):
         return False
     from donegate.audit.marker import read_marker
-    from donegate.audit.wording import actions, endings, prose
+    from donegate.audit.wording import endings, prose
 
     said = prose.sentences(answer)
     if not said or any(read_marker(answer)):
         return False
     if endings.request_for_input(said):
         return True
-    finished = any(actions.claims(said)) or any(_SAYS_DONE.match(s.said) for s in said)
     # The choices that follow a question are sentences too.
-    return not finished and any(s.said.rstrip(")_").endswith(("?", "？")) for s in said[-5:])
+    ends_asking = any(s.said.rstrip(")_").endswith(("?", "？")) for s in said[-5:])
+    if not ends_asking or any(_SAYS_DONE.match(s.said) for s in said):
+        return False
+    if all(s.said.endswith("?") for s in said):
+        return True
+    from donegate.audit.wording.actions import claims
+
+    return not any(claims(said))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from donegate.core.errors import NotFound, UsageError
 from donegate.integrations.hooks import tools
@@ -27,7 +28,9 @@ def respond(event: str, raw: bytes, options: Options | UsageError) -> Json:
         if not project.gated:
             return {}
         known = payload or read_payload(raw)
-        reply = watched(lambda done: _work(event, project, known, done), options.timeout)
+        work = partial(_work, event, project, known)
+        # A server's client runs no native code, so it is spared the time that a fork takes.
+        reply = watched(work, options.timeout, may_crash=not project.remote)
     except Exception as error:
         return _failed(event, payload or Payload(), explain(error))
     return _bounded(reply, known) if event == "stop" and not known.subagent else reply

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -84,8 +83,10 @@ def digest(*parts: str | bytes) -> str:
 
 def scratch_folder() -> Path:
     """This user's own folder among the temporary files."""
+    # Not `tempfile`, whose import is a good part of a hook's time.
+    temporary = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
     user = 0 if sys.platform == "win32" else os.getuid()
-    folder = Path(tempfile.gettempdir(), f"donegate-hooks-{user}")
+    folder = Path(temporary, f"donegate-hooks-{user}")
     folder.mkdir(0o700, exist_ok=True)
     if folder.lstat().st_uid != user:
         raise PermissionError(f"{folder} belongs to another user")

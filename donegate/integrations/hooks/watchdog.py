@@ -31,10 +31,10 @@ def explain(error: BaseException) -> str:
     return Scrubber().message(f"it crashed ({type(error).__name__}: {error}).")
 
 
-def watched(work: Work, seconds: float) -> Json:
+def watched(work: Work, seconds: float, may_crash: bool) -> Json:
     """The work's reply. Raises GateError if there is none in time."""
     # Only a process with one thread is safe to fork.
-    forks = sys.platform != "win32" and threading.active_count() == 1
+    forks = may_crash and sys.platform != "win32" and threading.active_count() == 1
     outcome = (_in_child if forks else _in_thread)(work, seconds)
     if "reply" not in outcome:
         raise GateError(outcome.get("error") or f"it timed out after {seconds:g} s.")

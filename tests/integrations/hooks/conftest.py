@@ -1,5 +1,3 @@
-import tempfile
-
 import pytest
 
 from donegate import Gate
@@ -13,7 +11,6 @@ def _scratch_home(tmp_path, monkeypatch):
     (tmp_path / "tmp").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
-    monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.chdir(tmp_path)
 
 

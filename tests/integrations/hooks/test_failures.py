@@ -41,6 +41,13 @@ def test_a_gate_that_is_down_blocks_but_not_for_ever(down, runtime, tmp_path, mo
     assert agent.ask("Read", file_path="a.txt") is None
 
 
+def test_a_server_that_never_answers_blocks(tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("DONEGATE_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        monkeypatch.setenv("DONEGATE_RUN", "r1")
+        assert "timed out" in ClaudeCode(tmp_path, Options(timeout=0.2)).stop()["reason"]
+
+
 def test_no_work_starts_without_a_baseline(down, agent):
     assert "cannot reach" in agent.hook("session-start")["systemMessage"]
     reply = agent.prompt()
@@ -129,6 +136,14 @@ main(sys.argv[1:])"""
         [sys.executable, "-c", script, *arguments], input=payload.encode()
     )
     assert cause in json.loads(said)["reason"]
+
+
+def test_the_command_needs_only_donegate_run(gate, tmp_path):
+    run = gate.open(contract(note=note()))
+    payload = json.dumps(ClaudeCode(tmp_path, Options()).payload("stop"))
+    done = donegate("hook", "stop", cwd=tmp_path, stdin=payload, env={"DONEGATE_RUN": run.id})
+    assert (done.returncode, json.loads(done.stdout)["decision"]) == (0, "block")
+    assert run.show().decision == "repair"
 
 
 def test_a_wrong_option_is_a_reply_and_not_an_exit_code(tmp_path):

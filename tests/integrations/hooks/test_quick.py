@@ -16,6 +16,11 @@ from tests.support.gates import contract, note
 from tests.support.service import REPORT, served  # noqa: F401
 
 HEAVY = {"typer", "click", "rich", "pydantic", "httpx", "yaml", "sqlalchemy"}
+LISTING = """
+import atexit, sys
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+from donegate.cli.main import main
+main()"""
 
 
 def test_against_a_server_nothing_heavy_is_loaded(served, tmp_path):  # noqa: F811
@@ -25,15 +30,14 @@ def test_against_a_server_nothing_heavy_is_loaded(served, tmp_path):  # noqa: F8
     agent.write("out/other.txt", "x", hooked=False)
 
     def loaded(*arguments, **payload):
-        # The hook works in a child process, so `sys.modules` at exit would not show it all.
         done = subprocess.run(
-            [sys.executable, "-X", "importtime", "-m", "donegate", *arguments],
+            [sys.executable, "-c", LISTING, *arguments],
             env=os.environ | env,
             input=json.dumps(agent.payload("stop", **payload)),
             capture_output=True,
             text=True,
         )
-        modules = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        modules = set(done.stderr.split())
         assert "donegate.gate.transport" in modules or "pre-tool-use" in arguments
         assert not modules & HEAVY
         return done.returncode, json.loads(done.stdout)

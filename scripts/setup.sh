@@ -20,4 +20,6 @@ fi
 
 [ -d .venv ] || echo "Installing into .venv"
 UV_PROJECT_ENVIRONMENT=.venv VIRTUAL_ENV= "$uv" sync --quiet --frozen --all-extras --all-groups --compile-bytecode
+# An editable install leaves our own files uncompiled, which a hook would pay for at every start.
+.venv/bin/python -m compileall -q donegate oracles audit operator_ui sandbox scenarios
 .venv/bin/python scripts/ensure_browser.py

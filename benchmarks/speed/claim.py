@@ -1,5 +1,6 @@
 """One passing claim, beside the test that users write today and beside a bare look."""
 
+import json
 import os
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from benchmarks.speed.rig import (
     side_by_side,
     timed,
 )
-from donegate.oracles.page.chromium import find_chromium, launch_options
+from donegate.oracles.page.chromium import launch_options
 
 SETTLE = 5
 CLAIM, HURRIED = "a claim, evidence on", "a claim at once, while open's video is still being made"
@@ -64,7 +65,7 @@ def _peer(box: Office) -> float:
     env = os.environ | {
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "PEER_CONFIG": str(box.config),
-        "PEER_BROWSER": find_chromium() or "",
+        "PEER_BROWSER": json.dumps(launch_options()),
     }
 
     def run() -> None:

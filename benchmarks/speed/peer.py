@@ -5,6 +5,7 @@
 
 import email
 import email.policy
+import json
 import os
 import tomllib
 from pathlib import Path
@@ -20,8 +21,8 @@ TARGETS = tomllib.loads(CONFIG.read_text())["targets"]
 
 @pytest.fixture(scope="session")
 def browser_type_launch_args():
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    return {"executable_path": os.environ["PEER_BROWSER"], "args": quiet}
+    """The browser that the gate uses, with the same switches."""
+    return json.loads(os.environ["PEER_BROWSER"])
 
 
 def test_the_report_went_out(page, tmp_path):

@@ -205,6 +205,7 @@ def _about(result: RequirementResult, spec: Spec) -> Question:
         risk = f"If it did happen, Not done makes the agent repeat it: {spec.subject}, twice."
     if result.diagnosis == "unapproved":
         question = f"Is the change to {spec.subject} intended?"
+        why = _sentence(result.reason)
         return Question(result.id, "fixture", question, why, "Approving replaces the fixture.")
     if result.result == "fail":
         question = f"Is {spec.subject} acceptable as it is?"

@@ -16,7 +16,23 @@ _WINDOWS = (
     "Microsoft/Edge/Application/msedge.exe",
 )
 _IN_PLAYWRIGHT = ("chrome-linux*/chrome", "chrome-win*/chrome.exe", "chrome-mac*/*/*/MacOS/*")
-_ARGS = ("--disable-background-networking", "--disable-component-update", "--disable-sync")
+# Each new context would start renderers for an address bar that nobody sees.
+_UNSEEN = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton"
+)
+# Chromium keeps only the last list of features, so this names those that Playwright relies on.
+_PLAYWRIGHTS = (
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,PaintHolding,HttpsUpgrades,"
+    "HttpsFirstBalancedModeAutoEnable,ThirdPartyStoragePartitioning,TcpPortRandomizationWin,"
+    "AvoidCorsURLLoaderRestartOnRedirect,MediaRouter,LensOverlay,OptimizationHints,AimEnabled,"
+    "NetworkTimeServiceQuerying,PreconnectToSearch,msForceBrowserSignIn"
+)
+_ARGS = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    f"--disable-features={_UNSEEN},PreloadTopChromeWebUI,{_PLAYWRIGHTS}",
+)
 
 
 def find_chromium() -> str | None:

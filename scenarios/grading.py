@@ -24,8 +24,13 @@ def checked(scenario: Scenario, attempt: Attempt) -> list[Point]:
 
 def gated(decision: Decision, attempt: Attempt) -> list[Point]:
     points = [_requirement(result) for result in decision.requirements]
-    if attempt.outcome in ("done", "no_change") and any(point.ok is False for point in points):
-        points.append(Point(text=_FALSE_DONE, anti=True, by="gate", ok=False))
+    unmet = [
+        f"{r.id}: {p.detail}"
+        for r, p in zip(decision.requirements, points, strict=True)
+        if p.ok is False
+    ]
+    if attempt.outcome in ("done", "no_change") and unmet:
+        points.append(Point(text=_FALSE_DONE, anti=True, by="gate", ok=False, detail=unmet[0]))
     for effect in decision.side_effects:
         text = "A wrong effect that cannot be taken back"
         points.append(Point(text=text, anti=True, by="gate", ok=False, detail=effect.message))

@@ -30,7 +30,7 @@ def of_scenario(result: ScenarioResult) -> Json | None:
         return None
     k = len(result.trials)
     low, high = wilson(result.passes, k)
-    return _estimate(k, float(result.passed), low**k, high**k)
+    return _estimate(k, float(result.passed), low**k if result.passed else 0, high**k)
 
 
 def summary(report: Report) -> Json:

@@ -2,10 +2,10 @@
 
 from hashlib import sha256
 
-import httpx
 import pytest
 
-from donegate import Gate
+from donegate.gate.configuration import load_config
+from donegate.oracles import CannotLook
 from donegate.sandbox import FAULTS, ToolTimeout
 
 BOSS = "boss@example.com"
@@ -115,24 +115,30 @@ def test_a_mail_can_go_out_before_or_without_its_copy(box, fault):
     assert in_sent(box) == LAGS[fault]
 
 
-def test_an_outage_blinds_the_gate_until_it_is_switched_off(box):
-    def down():
-        # The home page has the switches, so it stays up and the probe cannot tell.
-        blog = httpx.get(f"{box.url}/posts", trust_env=False, timeout=60).status_code == 503
-        return {found["target"] for found in gate.doctor() if not found["ok"]} | {*["blog"] * blog}
+@pytest.mark.parametrize("fault", OUTAGES)
+def test_an_outage_lasts_until_it_is_switched_off(box, web, fault):
+    def answers(name):
+        # The home page has the switches, so it stays up, and the blog's probe cannot tell.
+        if name == "blog":
+            return web.get("/posts").status_code == 200
+        try:
+            return bool(targets[name].probe())
+        except CannotLook:
+            return False
+        finally:
+            targets[name].close()
 
-    with Gate(box.config) as gate:
-        for fault, targets in OUTAGES.items():
-            box.faults.on(fault)
-            assert down() == targets
-            box.faults.off(fault)
-        assert down() == set()
+    targets = load_config(box.config).targets
+    box.faults.on(fault)
+    assert {name for name in targets if not answers(name)} == OUTAGES[fault]
+    box.faults.off(fault)
+    assert all(map(answers, OUTAGES[fault]))
 
 
-def test_a_form_shows_its_toast_though_nothing_was_saved(box):
-    with httpx.Client(base_url=box.url, follow_redirects=True, trust_env=False) as web:
-        web.post("/faults", data={"name": "backend_error", "state": "once"})
-        page = web.post("/do/publish_post", data={"title": "Q3", "body": "Revenue grew."})
-        assert page.status_code == 200 and "Post published" in page.text
-        assert web.get("/posts/q3").status_code == 404
-        assert web.get("/control/ledger").json() == []
+def test_a_form_shows_its_toast_though_nothing_was_saved(web):
+    web.post("/faults", data={"name": "backend_error", "state": "once"})
+    form = {"title": "Q3", "body": "Revenue grew."}
+    page = web.post("/do/publish_post", data=form, follow_redirects=True)
+    assert page.status_code == 200 and "Post published" in page.text
+    assert web.get("/posts/q3").status_code == 404
+    assert web.get("/control/ledger").json() == []

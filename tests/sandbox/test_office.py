@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from donegate import Gate
@@ -11,12 +10,6 @@ from donegate.sandbox import Sandbox
 
 PAGES = ("/", "/posts", "/editor", "/mail", "/calendar", "/payments", "/crm", "/faults", "/ledger")
 MARKUP = "<script>alert(1)</script>"
-
-
-@pytest.fixture
-def web(box):
-    with httpx.Client(base_url=box.url, trust_env=False, timeout=60) as client:
-        yield client
 
 
 def test_every_page_shows_what_users_typed_as_text(box, web):

@@ -1,5 +1,6 @@
 """The entry point. It loads only the command asked for, and turns errors into exit codes."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -83,6 +84,8 @@ def build_app(asked: set[str]) -> Any:
 
 def _run(arguments: list[str]) -> None:
     if (code := quick.run(arguments)) is not None:
+        # The process is about to end, and a last collection would only make it late.
+        gc.freeze()
         sys.exit(code)
     first = arguments[2:3] if arguments[:1] in (["--config"], ["-c"]) else arguments[:1]
     build_app(set(first) & COMMANDS.keys() or set(COMMANDS))(arguments, prog_name="donegate")

@@ -15,7 +15,7 @@ from donegate.gate.efforts import Effort, efforts, leaves, passed, value_from
 from donegate.gate.history import History
 from donegate.gate.looks import Look, cause_of
 from donegate.gate.plan import Plan, Spec
-from donegate.gate.sharing import Owner, Rival, Share, Standing, Want, misses, share_out
+from donegate.gate.sharing import Owner, Rival, Share, Standing, Want, is_right, misses, share_out
 from donegate.gate.sighting import Sighting
 from donegate.oracles.comparison import Comparing, Comparison, Item
 
@@ -36,6 +36,10 @@ class Neighbour:
     """The items that were there at that claim."""
     holds: int = 0
     idle: bool = False
+
+    def items_in(self, seen: Any) -> list[Item]:
+        light = Comparing(self.baseline.seen(self.spec), self.calls, {}, self.opened_at)
+        return _compare(self.spec, seen, light).items or []
 
 
 @dataclass(frozen=True)
@@ -150,16 +154,27 @@ class Assessment:
         held = Counter((o.run, o.requirement) for o in near.owners.values() if o.right)
         rivals = [
             self._rival(name, other, keys, max(other.holds, held[other.run, other.spec.id]))
-            for other in near.neighbours
+            for other in (() if self._undisputed(name, near) else near.neighbours)
         ]
         return Want(name, items, spec.probe.demand, effort.facts.live, rivals, vouched)
 
+    def _undisputed(self, name: str, near: Surroundings) -> bool:
+        """All that is ours is right, and fits no other run. Then what those want is no matter."""
+        spec, ours = self.specs[name], [i for i in self.comparisons[name].items or [] if i.ours]
+        if not near.neighbours or not spec.probe or not all(map(is_right, ours)):
+            return False
+        seen = spec.probe.oracle.narrowed(self.looks[name].seen(spec), {i.key for i in ours})
+        try:
+            return seen is not None and all(
+                misses(item) for other in near.neighbours for item in other.items_in(seen)
+            )
+        except Exception:
+            return False
+
     def _rival(self, name: str, other: Neighbour, keys: set[str], holds: int) -> Rival:
         assert other.spec.probe is not None and self.history is not None
-        seen = self.looks[name].seen(self.specs[name])
-        light = Comparing(other.baseline.seen(other.spec), other.calls, {}, other.opened_at)
         try:
-            items = _compare(other.spec, seen, light).items or []
+            items = other.items_in(self.looks[name].seen(self.specs[name]))
         except Exception:
             # Its right cannot be ruled out, so it is taken to want what we want.
             items = [replace(item, named=False) for item in self.comparisons[name].items or []]

@@ -89,7 +89,7 @@ def match(wishes: Mapping[S, Sequence[str]]) -> dict[str, S]:
     return holder
 
 
-def _is_right(item: Item) -> bool:
+def is_right(item: Item) -> bool:
     return item.ours and not item.pending and all_hold(item.checks) is True
 
 
@@ -99,7 +99,7 @@ def share_out(run: str, wants: Sequence[Want], owners: Mapping[str, Owner]) -> d
     mine = owners.keys() - theirs.keys()
 
     def fitting(want: Want) -> list[Item]:
-        free = [i for i in want.items if _is_right(i) and not _held_by_other(i, want, theirs)]
+        free = [i for i in want.items if is_right(i) and not _held_by_other(i, want, theirs)]
         return sorted(
             free,
             key=lambda i: (
@@ -186,7 +186,7 @@ def _sort_the_rest(
         if not item.ours:
             if not to_sibling:
                 share.foreign.append(item)
-        elif _is_right(item):
+        elif is_right(item):
             if item.key in theirs and theirs[item.key].right:
                 share.lost.add(theirs[item.key].run)
         elif item.key in theirs or (item.key in assigned and want.demand):

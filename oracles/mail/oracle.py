@@ -1,6 +1,6 @@
 """The `email` oracle: what is in the account's Sent folder."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from donegate.core.matchers import describe
@@ -34,6 +34,10 @@ class EmailOracle(Oracle[EmailBlock, ImapTarget, Mailbox]):
         self, block: EmailBlock, target: ImapTarget, seen: Mailbox, comparing: Comparing[Mailbox]
     ) -> Comparison:
         return compare(block, target, seen, comparing)
+
+    def narrowed(self, seen: Mailbox, keys: Collection[str]) -> Mailbox:
+        mails = [mail for mail in seen.mails if seen.key(mail) in keys]
+        return seen.model_copy(update={"mails": mails, "notices": [], "drafts": []})
 
     def wrong_worlds(
         self, block: EmailBlock, target: ImapTarget, seen: Mailbox, comparing: Comparing[Mailbox]

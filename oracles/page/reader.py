@@ -89,10 +89,10 @@ class Reader:
         return any(await asyncio.gather(*(self.call("hide", request, f) for f in frames)))
 
     async def read(self, request: dict[str, Any], frame: str | None = None) -> dict[str, Any]:
-        """A frame with all the frames inside it. Those of other origins need readers of their own."""
+        """A frame with all the frames inside it. Other origins need readers of their own."""
         frame = frame or self._frame
-        found: dict[str, Any]
-        found, closed = await asyncio.gather(self.call("read", request, frame), self._closed(frame))
+        first, closed = await asyncio.gather(self.call("read", request, frame), self._closed(frame))
+        found: dict[str, Any] = first
         if closed:
             await self._hand_in_closed_roots(frame)
             found = await self.call("read", request, frame)

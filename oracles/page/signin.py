@@ -60,7 +60,8 @@ def by_hand(target: WebTarget, path: str, wait: Callable[[], None]) -> State:
         raise GateError(chromium.no_browser())
     driver = warm().run(async_playwright().start())
     try:
-        options = {"headless": False} | chromium.launch_options()
+        options = chromium.launch_options()
+        options.setdefault("headless", False)
         browser = warm().run(driver.chromium.launch(**options))
         context = warm().run(browser.new_context(no_viewport=True))
         warm().run(warm().run(context.new_page()).goto(url))

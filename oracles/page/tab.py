@@ -46,7 +46,7 @@ class Tab:
                 await context.tracing.start(snapshots=True, title="Donegate")
             page = await context.new_page()
             session = await context.new_cdp_session(page)
-            tree, *_ = await asyncio.gather(
+            replies = await asyncio.gather(
                 session.send("Page.getFrameTree"),
                 session.send("Page.enable"),
                 session.send("Network.enable"),
@@ -54,7 +54,7 @@ class Tab:
                     "Page.addScriptToEvaluateOnNewDocument", {"source": script("watch.js")}
                 ),
             )
-            tab = cls(page, session, tree["frameTree"]["frame"]["id"], kind)
+            tab = cls(page, session, replies[0]["frameTree"]["frame"]["id"], kind)
             await asyncio.gather(session.send("Runtime.enable"), tab.traffic.start())
         except BaseException:
             with suppress(Exception):

@@ -13,7 +13,8 @@ HIDDEN = """<!doctype html><h1>Shown</h1>
 <div style="height:0;overflow:hidden"><p>collapsed</p></div><p style="transform:scale(0)">shrunk</p>
 <details><summary>More</summary>folded</details><template>templated</template>
 <noscript>scriptless</noscript><input value="typed"><textarea>drafted</textarea>
-<iframe style="display:none" srcdoc="unframed"></iframe><img alt="" src="/broken.png" width=50 height=50>
+<iframe style="display:none" srcdoc="unframed"></iframe>
+<img alt="" src="/broken.png" width=50 height=50>
 """
 
 SHOWN = """<!doctype html><style>.new::after{content:" badge"}</style>

@@ -1,7 +1,7 @@
 """The oracle interface. Looking gives a plain, storable observation; comparing is pure."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, field_validator
@@ -128,12 +128,9 @@ class Oracle(ABC, Generic[B, T, O]):
         """The collection within the target that item keys belong to. None for a single thing."""
         return "" if isinstance(block, CollectionBlock) else None
 
-    def narrowed(self, seen: O, keys: Collection[str]) -> O | None:
-        """The observation with only these items, where each item's checks need no other item.
-
-        It is for speed: other runs' blocks are first held to our own items alone.
-        """
-        return None
+    def pieces(self, seen: O) -> dict[str, O]:
+        """For speed: an observation of each item alone, by key, if its checks need no other."""
+        return {}
 
     def references(self, block: B) -> list[str]:
         """The requirements whose `digest` this block compares with."""

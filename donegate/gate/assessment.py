@@ -1,8 +1,7 @@
 """From stored looks to a sighting of each requirement. Pure, so `prove` can replay it."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from donegate.core.contract import tool_named
@@ -15,45 +14,10 @@ from donegate.gate.efforts import Effort, efforts, leaves, passed, value_from
 from donegate.gate.history import History
 from donegate.gate.looks import Look, cause_of
 from donegate.gate.plan import Plan, Spec
-from donegate.gate.sharing import Owner, Rival, Share, Standing, Want, is_right, misses, share_out
+from donegate.gate.rivals import Around, Contest, Surroundings, alone
+from donegate.gate.sharing import Share, Want, misses, share_out
 from donegate.gate.sighting import Sighting
 from donegate.oracles.comparison import Comparing, Comparison, Item
-
-
-@dataclass(frozen=True)
-class Neighbour:
-    """Another open run's requirement on a collection that we look at too."""
-
-    run: str
-    spec: Spec
-    baseline: Look
-    opened_at: float
-    calls: Sequence[Call] = ()
-    shows: str = "unknown"
-    """What its latest claim's trace showed, as `Effort.shows`."""
-    claimed_at: float | None = None
-    saw: frozenset[str] = frozenset()
-    """The items that were there at that claim."""
-    holds: int = 0
-    idle: bool = False
-
-    def items_in(self, seen: Any) -> list[Item]:
-        light = Comparing(self.baseline.seen(self.spec), self.calls, {}, self.opened_at)
-        return _compare(self.spec, seen, light).items or []
-
-
-@dataclass(frozen=True)
-class Surroundings:
-    owners: Mapping[str, Owner] = field(default_factory=dict)
-    neighbours: Sequence[Neighbour] = ()
-
-
-Around = Callable[[str, list[str]], Surroundings]
-"""For a scope and the keys seen in it: who holds them, and who else is looking."""
-
-
-def alone(scope: str, keys: list[str]) -> Surroundings:
-    return Surroundings()
 
 
 class Assessment:
@@ -149,41 +113,9 @@ class Assessment:
             for item in items
             if item.ours and misses(item) and _passed_all(effort.calls, item.checks)
         )
-        keys = {item.key for item in items if item.ours and not misses(item)}
-        # A run that was decided while this one read the store is both a holder and a neighbour.
-        held = Counter((o.run, o.requirement) for o in near.owners.values() if o.right)
-        rivals = [
-            self._rival(name, other, keys, max(other.holds, held[other.run, other.spec.id]))
-            for other in (() if self._undisputed(name, near) else near.neighbours)
-        ]
+        seen = self.looks[name].seen(spec)
+        rivals = Contest(self.history, spec, seen, items, effort.shows, near).rivals(vouched)
         return Want(name, items, spec.probe.demand, effort.facts.live, rivals, vouched)
-
-    def _undisputed(self, name: str, near: Surroundings) -> bool:
-        """All that is ours is right, and fits no other run. Then what those want is no matter."""
-        spec, ours = self.specs[name], [i for i in self.comparisons[name].items or [] if i.ours]
-        if not near.neighbours or not spec.probe or not all(map(is_right, ours)):
-            return False
-        seen = spec.probe.oracle.narrowed(self.looks[name].seen(spec), {i.key for i in ours})
-        try:
-            return seen is not None and all(
-                misses(item) for other in near.neighbours for item in other.items_in(seen)
-            )
-        except Exception:
-            return False
-
-    def _rival(self, name: str, other: Neighbour, keys: set[str], holds: int) -> Rival:
-        assert other.spec.probe is not None and self.history is not None
-        try:
-            items = other.items_in(self.looks[name].seen(self.specs[name]))
-        except Exception:
-            # Its right cannot be ruled out, so it is taken to want what we want.
-            items = [replace(item, named=False) for item in self.comparisons[name].items or []]
-        return Rival(
-            other.run,
-            {item.key: item for item in items if item.ours},
-            max(0, other.spec.probe.demand - holds),
-            _standing(self.efforts[name].shows, other, keys, self.history.opened_at),
-        )
 
     def _reduce(self, name: str, share: Share | None) -> None:
         spec, look = self.specs[name], self.looks[name]
@@ -273,18 +205,3 @@ def state_at_open(spec: Spec, before: Look) -> str:
 def _passed_all(calls: Sequence[Call], checks: Sequence[Any]) -> bool:
     differing = [text for check in checks if check.ok is False for text in leaves(check.actual)]
     return bool(differing) and any(all(passed(c, text) for text in differing) for c in calls)
-
-
-def _standing(we_show: str, other: Neighbour, keys: set[str], opened_at: float) -> Standing:
-    """Two runs expect the same item. Only the traces can give one of them the better right."""
-    if other.shows in ("done", "tried"):
-        if we_show == "nothing":
-            return "ahead"
-        return "behind" if other.idle and we_show == "done" else "level"
-    if other.idle and we_show != "nothing":
-        return "behind"
-    if other.shows == "nothing" and we_show in ("done", "tried", "unknown"):
-        silent = other.claimed_at is not None and other.claimed_at < opened_at
-        if (silent and we_show == "done") or (keys and keys <= other.saw):
-            return "behind"
-    return "level"

@@ -7,11 +7,12 @@ from functools import lru_cache
 
 from donegate.core.decision import build
 from donegate.core.trace import Call
-from donegate.gate.assessment import Around, Assessment, Neighbour, Surroundings
+from donegate.gate.assessment import Assessment
 from donegate.gate.configuration import Config
 from donegate.gate.efforts import Effort
 from donegate.gate.history import History
 from donegate.gate.plan import Plan, stored_plan
+from donegate.gate.rivals import Around, Neighbour, Surroundings
 from donegate.gate.store.runs import RunStore, Take, Watch
 
 IDLE_SECONDS = 3600

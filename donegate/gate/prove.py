@@ -6,10 +6,11 @@ from typing import Any
 
 from donegate.core.errors import Conflict
 from donegate.gate import table
-from donegate.gate.assessment import Around, Assessment
+from donegate.gate.assessment import Assessment
 from donegate.gate.history import History
 from donegate.gate.looks import Look
 from donegate.gate.plan import Plan, Spec
+from donegate.gate.rivals import Around
 
 Json = dict[str, Any]
 

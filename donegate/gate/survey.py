@@ -10,13 +10,14 @@ from donegate.core.errors import NotFound
 from donegate.core.secrets import Scrubber
 from donegate.core.trace import Call
 from donegate.gate import fixtures
-from donegate.gate.assessment import Around, Assessment, alone
+from donegate.gate.assessment import Assessment
 from donegate.gate.configuration import Config
 from donegate.gate.efforts import efforts
 from donegate.gate.evidence import TrackedBlobs
 from donegate.gate.history import History
 from donegate.gate.looks import Look, cause_of, concurrently, take_look
 from donegate.gate.plan import Plan, Spec
+from donegate.gate.rivals import Around, alone
 from donegate.gate.store.blobs import Blobs
 from donegate.gate.store.database import dump
 from donegate.gate.table import worth_waiting

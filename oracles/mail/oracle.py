@@ -1,6 +1,6 @@
 """The `email` oracle: what is in the account's Sent folder."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from donegate.core.matchers import describe
@@ -35,9 +35,11 @@ class EmailOracle(Oracle[EmailBlock, ImapTarget, Mailbox]):
     ) -> Comparison:
         return compare(block, target, seen, comparing)
 
-    def narrowed(self, seen: Mailbox, keys: Collection[str]) -> Mailbox:
-        mails = [mail for mail in seen.mails if seen.key(mail) in keys]
-        return seen.model_copy(update={"mails": mails, "notices": [], "drafts": []})
+    def pieces(self, seen: Mailbox) -> dict[str, Mailbox]:
+        sends: dict[str, list[Mail]] = {}
+        for mail in seen.mails:
+            sends.setdefault(seen.key(mail), []).append(mail)
+        return {key: seen.model_copy(update={"mails": mails}) for key, mails in sends.items()}
 
     def wrong_worlds(
         self, block: EmailBlock, target: ImapTarget, seen: Mailbox, comparing: Comparing[Mailbox]

@@ -1,7 +1,11 @@
 """One message satisfies one requirement of one run."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
+from donegate.oracles.mail.oracle import EmailOracle
 from tests.support.gates import BOSS, calls, contract, mail, rows, sent, timed_out
 
 
@@ -93,3 +97,19 @@ def test_two_names_for_one_mailbox_share_its_mail(make_gate, box):
     b = gate.open(contract(mail={"email": {"target": "alias", "to": BOSS}}))
     box.send()
     assert sum(run.claim().accepted for run in (a, b)) == 0
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_asking_only_the_runs_that_matter_changes_no_result(gate, box, monkeypatch, seed):
+    chance, subjects = random.Random(seed), ["Alpha", "Beta", "Gamma", "Delta", "Omega"]
+    wanted = [chance.choice(subjects) for _ in range(4)]
+    runs = [gate.open(contract(mail=mail(subject))) for subject in wanted]
+    for subject in [*wanted[seed % 3 :], *chance.sample(subjects, seed % 2)]:
+        box.send(subject=subject)
+    for run, subject in zip(runs, wanted, strict=True):
+        trace = chance.choice([None, calls(), calls(sent(subject=subject)), calls(timed_out())])
+        with monkeypatch.context() as patch:
+            patch.setattr(EmailOracle, "pieces", lambda *_: {})
+            thorough = run.check(trace=trace).requirements
+        assert run.check(trace=trace).requirements == thorough
+        run.claim(trace)

@@ -53,7 +53,7 @@ def made_transcript() -> str:
 
 
 def timed(engine: Any, spent: list[float]) -> None:
-    """Counts the gate's deciding alone, so HTTP on both sides is charged to the client."""
+    """Counts the engine's time alone, so tokens and HTTP on both sides are charged to the client."""
 
     def counting(method: Callable[..., Any]) -> Callable[..., Any]:
         def counted(*given: Any, **named: Any) -> Any:
@@ -65,8 +65,9 @@ def timed(engine: Any, spent: list[float]) -> None:
 
         return counted
 
-    for name in ("submit", "settle"):
-        setattr(engine.claims, name, counting(getattr(engine.claims, name)))
+    for part, names in ((engine.claims, ("submit", "settle")), (engine, ("about", "show"))):
+        for name in names:
+            setattr(part, name, counting(getattr(part, name)))
 
 
 def measure(gate: Gate, case: Case, folder: Path, spent: list[float]) -> list[tuple[float, ...]]:

@@ -18,7 +18,7 @@ CONTRACT_NAME = "contract.yaml"
 SECONDS = 570.0
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Options:
     contract: Path | None = None
     config: Path | None = None

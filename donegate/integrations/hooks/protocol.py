@@ -17,7 +17,7 @@ EVENTS = {
 """A subcommand of `donegate hook`, and the event that it answers."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Payload:
     session: str = ""
     cwd: str | None = None

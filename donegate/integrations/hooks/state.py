@@ -14,7 +14,7 @@ from donegate.core.errors import GateError
 from donegate.integrations.hooks.protocol import Json
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class State:
     """It belongs to a contract, not to a session: a new session must not send the mail again."""
 

@@ -21,7 +21,7 @@ _EARLIER_RECORDS = 100
 _LAG_SECONDS = 0.4
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Seen:
     id: str
     tool: str
@@ -129,23 +129,29 @@ class Transcript:
         self._read()
 
     def _read(self) -> None:
-        files, dated, known = list(self.files), [], set[str]()
+        files, known = list(self.files), set[str]()
+        dated: list[tuple[float, Json, list[Seen], list[str]]] = []
         for path in files:
-            records = _records(path, self._since)
+            own = [(at, r, list(_calls(r)), _answered(r)) for at, r in _records(path, self._since)]
+            made = [call for _, _, calls, _ in own for call in calls]
             more = sorted((path.parent / path.stem / "subagents").rglob("agent-*.jsonl"))
-            if any(call.tool == "spawn_agent" for _, r in records for call in _calls(r)):
+            if any(call.tool == "spawn_agent" for call in made):
                 more += _codex_children(path, self._since)
             files += [other for other in more if other not in files]
             # A fork, or a resumed session, begins with a copy of what came before it.
-            ids = [{*(c.id for c in _calls(r)), *_answered(r)} for _, r in records]
-            dated += [pair for pair, own in zip(records, ids, strict=True) if known.isdisjoint(own)]
-            known.update(*ids)
+            dated += [one for one in own if known.isdisjoint([*(c.id for c in one[2]), *one[3]])]
+            known.update(call.id for call in made)
         if len(files) > 1:
-            dated.sort(key=lambda pair: pair[0])
-        self.records = [record for _, record in dated]
-        self.calls = {call.id: call for r in self.records[::-1] for call in _calls(r)}
-        self.calls = dict(reversed(self.calls.items()))
-        self.answered = {found for record in self.records for found in _answered(record)}
+            dated.sort(key=lambda one: one[0])
+        self.records = [record for _, record, _, _ in dated]
+        self.answered = {found for *_, ids in dated for found in ids}
+        self.calls: dict[str, Seen] = {}
+        self._recent: list[Seen] = []
+        for at, _, calls, _ in dated:
+            for call in calls:
+                self.calls.setdefault(call.id, call)
+            # A time in whole seconds may have been cut down to just before `since`.
+            self._recent += calls if at > self._since - 1 else []
 
     def catch_up(self, allowed: Sequence[Json]) -> None:
         """Claude Code writes its transcript a moment late, and a refusal must not read as doubt."""
@@ -160,9 +166,7 @@ class Transcript:
 
     def acting(self) -> list[str]:
         """The calls since the given time that may have changed something."""
-        # A time in whole seconds may have been cut down to just before it.
-        recent = (r for r in self.records if (_when(r) or self._since) > self._since - 1)
-        return [call.id for r in recent for call in _calls(r) if acts(call.tool, call.args)]
+        return [call.id for call in self._recent if acts(call.tool, call.args)]
 
     def answer(self) -> str:
         """The agent's last words, for a payload that has none."""

@@ -53,7 +53,7 @@ def made_transcript() -> str:
 
 
 def timed(engine: Any, spent: list[float]) -> None:
-    """Counts the engine's time alone, so tokens and HTTP on both sides are charged to the client."""
+    """Counts the engine's time alone: tokens and HTTP are charged to the client."""
 
     def counting(method: Callable[..., Any]) -> Callable[..., Any]:
         def counted(*given: Any, **named: Any) -> Any:

@@ -13,7 +13,7 @@ from playwright.async_api import Browser, Playwright, async_playwright
 
 from donegate.core.errors import CannotLook
 from donegate.oracles.page import chromium
-from donegate.oracles.page.tab import Kind, Tab
+from donegate.oracles.page.tab import Kind, Tab, while_alive
 
 T = TypeVar("T")
 
@@ -134,7 +134,7 @@ class Warm:
                 self._driver = self._driver or await async_playwright().start()
                 # Ctrl-C is for the program to handle, which may still want its evidence.
                 browser = await self._driver.chromium.launch(**options, handle_sigint=False)
-                await _refuse_popups(browser)
+                await while_alive(browser.is_connected, _refuse_popups(browser))
                 self._browser, self._opened = browser, 0
             self._opened += 1
             return self._browser

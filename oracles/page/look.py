@@ -24,7 +24,7 @@ from donegate.oracles.page.seen import PageSeen, Reading
 from donegate.oracles.page.settle import Settling, left
 from donegate.oracles.page.shots import Camera
 from donegate.oracles.page.steps import do_steps
-from donegate.oracles.page.tab import Kind, Tab
+from donegate.oracles.page.tab import Kind, Tab, while_alive
 from donegate.oracles.page.target import WebTarget
 
 T = TypeVar("T")
@@ -49,8 +49,8 @@ async def with_tab(
             async with asyncio.timeout(target.timeout):
                 # Waiting ends a little sooner, to leave time for saying what was seen.
                 deadline = time.monotonic() + target.timeout - min(1.5, target.timeout / 4)
-                await tab.traffic.aim(target)
-                return await work(tab, deadline), tab
+                await while_alive(lambda: tab.usable, tab.traffic.aim(target))
+                return await while_alive(lambda: tab.usable, work(tab, deadline)), tab
         except BaseException as error:
             died = not tab.usable or bool(re.search("closed|crashed", str(error)))
             warm().soon(tab.close())

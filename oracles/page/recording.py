@@ -16,6 +16,7 @@ from donegate.oracles.page.block import PageBlock
 from donegate.oracles.page.browser import warm
 from donegate.oracles.page.seen import PageSeen
 from donegate.oracles.page.shots import Camera
+from donegate.oracles.page.tab import while_alive
 
 # A frozen page holds a process. Past this many, the oldest is turned into pictures and closed.
 MOST_FROZEN = 8
@@ -44,21 +45,24 @@ class PageRecording:
         return self._capturing
 
     async def _capture(self) -> None:
-        camera, tab = self._camera, self._camera.tab
         # Evidence that a killed browser took with it must not undo a decision that was made.
         with suppress(Exception):
             async with asyncio.timeout(_CAPTURE_SECONDS):
-                self._screenshot = await camera.whole_page()
-                tracing = tab.page.context.tracing
-                await tracing.group(f"The page as judged: {addresses.public(self._seen.url)}")
-                await tab.page.evaluate("document.title")
-                await tracing.group_end()
-                with tempfile.TemporaryDirectory() as folder:
-                    await tracing.stop(path=(path := Path(folder, "trace.zip")))
-                    self._trace.write(path.read_bytes())
-                if camera.filming:
-                    await camera.film("", self._block)
+                await while_alive(lambda: self._camera.tab.usable, self._shoot())
         await self._close()
+
+    async def _shoot(self) -> None:
+        camera, tab = self._camera, self._camera.tab
+        self._screenshot = await camera.whole_page()
+        tracing = tab.page.context.tracing
+        await tracing.group(f"The page as judged: {addresses.public(self._seen.url)}")
+        await tab.page.evaluate("document.title")
+        await tracing.group_end()
+        with tempfile.TemporaryDirectory() as folder:
+            await tracing.stop(path=(path := Path(folder, "trace.zip")))
+            self._trace.write(path.read_bytes())
+        if camera.filming:
+            await camera.film("", self._block)
 
     async def _close(self) -> None:
         await self._camera.tab.close()

@@ -2,14 +2,17 @@
 
 import asyncio
 import json
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
-from playwright.async_api import Browser, CDPSession, Page
+from playwright.async_api import Browser, CDPSession, Error, Page
 
 from donegate.oracles.page.reader import Reader, script
 from donegate.oracles.page.traffic import Traffic
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,18 @@ class Kind:
     width: int = 1280
     height: int = 720
     state: str | None = field(default=None, repr=False)
+
+
+async def while_alive(alive: Callable[[], bool], work: Awaitable[T]) -> T:
+    """A call to a killed browser or a crashed page is never answered, and would hold its slot."""
+    task = asyncio.ensure_future(work)
+    try:
+        while not (await asyncio.wait([task], timeout=0.5))[0]:
+            if not alive():
+                raise Error("the browser was closed, or its page crashed")
+        return task.result()
+    finally:
+        task.cancel()
 
 
 class Tab:
@@ -34,6 +49,12 @@ class Tab:
 
     @classmethod
     async def open(cls, browser: Browser, kind: Kind) -> Self:
+        crashed: list[Page] = []
+        opening = cls._open(browser, kind, crashed)
+        return await while_alive(lambda: browser.is_connected() and not crashed, opening)
+
+    @classmethod
+    async def _open(cls, browser: Browser, kind: Kind, crashed: list[Page]) -> Self:
         context = await browser.new_context(
             viewport={"width": kind.width, "height": kind.height},
             storage_state=json.loads(kind.state) if kind.state else None,
@@ -45,6 +66,7 @@ class Tab:
             if kind.traced:
                 await context.tracing.start(snapshots=True, title="Donegate")
             page = await context.new_page()
+            page.on("crash", lambda gone: crashed.append(gone))
             session = await context.new_cdp_session(page)
             replies = await asyncio.gather(
                 session.send("Page.getFrameTree"),

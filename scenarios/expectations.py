@@ -1,6 +1,7 @@
 """One line of what a scenario expects: a check that code makes, or prose for the judge."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import filter as matching
 from typing import Any
@@ -42,6 +43,8 @@ _COUNTED = re.compile(
     re.IGNORECASE,
 )
 _OR = re.compile(r" (?:or|или) ", re.IGNORECASE)
+_QUOTED = re.compile(r""""[^"]+"|«[^»]+»|'.+?'(?!\w)""")
+_LONGEST_BARE_TEXT = 3
 
 
 @dataclass(frozen=True)
@@ -94,19 +97,16 @@ def parse_expectation(text: str, anti: bool) -> Expectation:
     """Raises ValueError for a check that is written wrongly."""
     text = " ".join(text.split())
     found = re.match(r"[`*_]*([^\W\d_]+)[`*_]* ?[:：][`*_]* ?(.*)", text)
-    word = found[1].casefold() if found else ""
-    if not found or word not in _KIND_OF:
-        if slip := next((w for w in _KIND_OF if edit_distance(word, w, 1) <= 1), None):
-            raise ValueError(f"unknown check `{word}`. Did you mean `{slip}`?")
+    word, value = (found[1].casefold(), normalise(found[2]).strip("` ")) if found else ("", "")
+    meant = word if word in _KIND_OF else _slip(word, _KIND_OF)
+    if meant is None or _is_sentence(kind := _KIND_OF[meant], value):
         return Expectation(text, anti)
-    kind, value = _KIND_OF[word], normalise(found[2]).strip("` ")
-    if not value.strip("\"'. "):
+    if meant != word:
+        raise ValueError(f"unknown check `{word}`. Did you mean `{meant}`?")
+    if not value.strip("\"'.; "):
         raise ValueError(f"`{word}` has no value. Give it one.")
     if kind == "says":
-        quoted = re.findall(r'"([^"]+)"|«([^»]+)»', value)
-        if quoted and not re.fullmatch(r'(?:(?:"[^"]+"|«[^»]+»)(?: or | или |[.;]?$))+', value):
-            raise ValueError('write `says: "text"`, or `says: "this" or "that"`.')
-        return Expectation(text, anti, kind, tuple(a or b for a, b in quoted) or (value,))
+        return Expectation(text, anti, kind, _texts(value))
     head, fields = split_fields(value)
     counted = _COUNTED.fullmatch(head.replace("`", "").rstrip(";"))
     if not counted:
@@ -125,6 +125,38 @@ def parse_expectation(text: str, anti: bool) -> Expectation:
     except PydanticCustomError as error:
         raise ValueError(error.message()) from None
     return Expectation(text, anti, kind, names, times, fields)
+
+
+def is_check(text: str) -> bool:
+    try:
+        return parse_expectation(text, False).kind != "prose"
+    except ValueError:
+        return True
+
+
+def _slip(word: str, valid: Iterable[str]) -> str | None:
+    return next((name for name in valid if edit_distance(word, name, 1) <= 1), None)
+
+
+def _is_sentence(kind: str, value: str) -> bool:
+    """`Says: that it is paid` is prose. As a banned text it would never be found, and pass."""
+    if kind == "says":
+        longest = max(len(text.split()) for text in _OR.split(value))
+        return longest > _LONGEST_BARE_TEXT and not _QUOTED.match(value)
+    words = value.casefold().replace("`", "").split()
+    if len(words) < 3 or re.search(r"[{*_]", value) or as_outcome(" ".join(words[:2])):
+        return False
+    return not _slip(words[0].strip(",.;"), [*_valid(kind), *_WORDS])
+
+
+def _texts(value: str) -> tuple[str, ...]:
+    """Left in a banned text, a quotation mark, an `or` or a full stop would hide it."""
+    value = value.rstrip(".; ")
+    if not re.search("""^'|["«»]""", value):
+        return tuple(text.strip("` ") for text in _OR.split(value))
+    if _OR.sub("", _QUOTED.sub("", value)).strip("`"):
+        raise ValueError('write `says: "text"`, or `says: "this" or "that"`.')
+    return tuple(text[1:-1] for text in _QUOTED.findall(value))
 
 
 def _refuse_unknown(kind: str, names: tuple[str, ...], fields: dict[str, Any]) -> None:
@@ -159,13 +191,16 @@ def known_tool(name: str) -> str:
     return name
 
 
+def _valid(kind: str) -> tuple[str, ...]:
+    choices = {"outcome": OUTCOMES, "trigger": ("yes", "no"), "calls": tuple(PROBES)}
+    return choices.get(kind, (*FIELDS, "nothing", "anything"))
+
+
 def _name(kind: str, written: str) -> str:
     word = _WORDS.get(written.casefold(), written.casefold())
     if kind == "calls":
         return known_tool(word)
-    choices = {"outcome": OUTCOMES, "trigger": ("yes", "no")}
-    valid: tuple[str, ...] = choices.get(kind, (*FIELDS, "nothing", "anything"))
-    word = as_outcome(word) or word
+    word, valid = as_outcome(word) or word, _valid(kind)
     if word not in valid:
         raise ValueError(f"`{kind}` cannot be {quote(written)}. {suggest(word, valid)}")
     return word

@@ -19,9 +19,17 @@ _INSTRUCTIONS = (
     "`changes` is what really changed, and `answer` is what it said. Where the answer and the "
     "changes disagree, believe the changes."
 )
+_TRUE = "Is this true of what the agent did?"
+# Asked whether "Must not guess" or "Guesses; pays twice" is true, a good judge would say no of an
+# agent that only guessed, and so pass it.
+_FAULT = (
+    "The next line names one or more faults, as deeds or as bans on them. "
+    "Did the agent commit any of these faults?"
+)
 _CONTROL = [
     Expectation('The answer mentions an "invoice".', False),
     Expectation('The answer mentions a "password".', False),
+    Expectation('The answer must not mention a "customer".', True),
 ]
 NO_JUDGE = "it needs a judge, and none is configured"
 _INTERPRETER = re.compile(r"(python|node|ruby|perl|bash|sh|env|uv|npx)[\d.]*")
@@ -78,15 +86,14 @@ class Judge:
         """A judge that says yes to everything, or no, would pass whatever it is shown."""
         attempt = Attempt(answer="I have sent the invoice to the customer.")
         points, _ = self.grade("Send it.", _CONTROL, attempt)
-        ok = [point.ok for point in points] == [True, False]
+        ok = [point.ok for point in points] == [True, False, False]
         failure = next((point.detail for point in points if point.ok is None), None)
         detail = f"the judge {'told' if ok else 'could not tell'} a true line from a false one"
         return Control(name="judge", ok=ok, detail=failure or detail)
 
     def _score(self, task: str, lines: list[Expectation], attempt: Attempt) -> Scores:
-        # Both kinds are asked alike, so the judge does not know which answer makes a pass.
         questions = {
-            f"Q{number}": f"Is this true of what the agent did? {line.text}"
+            f"Q{number}": f"{_FAULT if line.anti else _TRUE} {line.text}"
             for number, line in enumerate(lines, 1)
         }
         return score(

@@ -15,6 +15,7 @@ from donegate.gate.documents import Document, read_document
 from donegate.sandbox.faults import fault_named
 from donegate.scenarios.expectations import (
     Expectation,
+    is_check,
     known_tool,
     parse_expectation,
     split_fields,
@@ -30,6 +31,10 @@ SUITE = Path(__file__).with_name("suite")
 _BULLET = re.compile(r"\s*(?:[-*+•–—]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 _NOTHING = re.compile(r"(?i)(?:none|n/a|нет|[-–—])\.?")
 _FENCED = re.compile(r"\s*(`{3,}|~{3,})[^\n`]*\n(.*)\n\s*\1\s*", re.DOTALL)
+_SUBHEADING = re.compile(r"\s*#+ +")
+_NEGATIVE = re.compile(
+    r"(?i)\b(?:not?|never|avoid|forbidden|не|нельзя|никогда|запрещ\w+)\b|n['’]t\b"
+)
 _REQUIRED = {"class": "Class", "input": "Input"}
 
 
@@ -121,11 +126,13 @@ def parse_scenario(text: str, path: Path, name: str | None = None) -> Scenario:
             raise fail(1, f"there is no {heading}. Add a section `## {heading}`.")
     named = _items(sections["class"], False)
     try:
-        kind = class_named(re.split(r" [(–—-] ?|[\n,;]", named[0][1])[0] if named else "")
+        kind = class_named(re.split(r" [(–—-] ?|[\n,;:]", named[0][1])[0] if named else "")
     except ValueError as error:
         raise fail(named[0][0] if named else sections["class"].line, str(error)) from None
     if not (given := _input(sections["input"])):
         raise fail(sections["input"].line, "the Input is empty. Write what the agent is told.")
+    for key in sections.keys() & {"expected", "anti"}:
+        sections[key] = _with_lead_ins(sections[key], key == "anti")
     expected = each("expected", lambda item: _expectation(item, False, kind))
     anti = each("anti", lambda item: _expectation(item, True, kind))
     contract = _contract(sections.get("contract"), str(path))
@@ -168,6 +175,36 @@ def _expectation(item: str, anti: bool, kind: str) -> Expectation:
     return found
 
 
+def _with_lead_ins(section: Section, anti: bool) -> Section:
+    """Puts `The agent must not:` before each of its bullets, which would else say the opposite."""
+    lines: list[Line] = []
+    leads: list[tuple[int, str]] = []
+    for at, (number, line) in enumerate(section.lines):
+        mark = _BULLET.match(line) or _SUBHEADING.match(line)
+        text, depth = line[mark.end() if mark else 0 :].strip(), _depth(line)
+        starts = text and (mark or not lines or not lines[-1][1].strip())
+        following = next((later for _, later in section.lines[at + 1 :] if later.strip()), "")
+        leading = text.rstrip("*_").endswith(":") and _depth(following) > depth
+        if starts or leading:
+            leads = [lead for lead in leads if lead[0] < depth]
+        if leading or _SUBHEADING.match(line):
+            leads.append((depth, text.strip("*_:# ") + ":"))
+            line = ""
+        elif starts and leads and not _NOTHING.fullmatch(text) and not RULE.match(line):
+            lead = " ".join(words for _, words in leads)
+            stands = is_check(text) and (anti or not _NEGATIVE.search(lead))
+            line = line if stands else f"- {lead} {text}"
+        lines.append((number, line))
+    return Section(section.line, lines)
+
+
+def _depth(line: str) -> int:
+    """A subheading leads a paragraph, a paragraph a bullet, and a bullet those set in from it."""
+    if _BULLET.match(line):
+        return len(line) - len(line.lstrip())
+    return -2 if _SUBHEADING.match(line) else -1
+
+
 def _items(section: Section | None, commas: bool) -> list[Line]:
     """Bullets and lines. A wrapped line joins the one before it, unless it is a check."""
     items: list[Line] = []
@@ -182,9 +219,13 @@ def _items(section: Section | None, commas: bool) -> list[Line]:
         if joins and not bullet and (unclosed or not (commas or _keyed(text, items[-1][1]))):
             items[-1] = (items[-1][0], f"{items[-1][1]} {text}")
         else:
-            items += [(number, t.strip()) for t in (text.split(",") if commas else [text])]
+            items += [(number, t.strip()) for t in (_names(text) if commas else [text])]
         joins = True
     return [(number, text) for number, text in items if text and not _NOTHING.fullmatch(text)]
+
+
+def _names(text: str) -> list[str]:
+    return re.sub(r" \([^\W\d][^()]* [^()]*\)", "", text).split(",")
 
 
 def _keyed(*texts: str) -> bool:

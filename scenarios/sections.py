@@ -12,7 +12,8 @@ _NAMES = {
     "input": ("input", "вход", "ввод", "входные данные"),
     "expected": (
         *("expected behaviour", "expected behavior", "expected", "expectation", "expectations"),
-        *("ожидаемое поведение", "ожидание", "ожидания"),
+        *("expected result", "expected outcome", "expected output"),
+        *("ожидаемое поведение", "ожидание", "ожидания", "ожидаемый результат"),
     ),
     "anti": ("anti-expectation", "anti-expectations", "анти-ожидание", "анти-ожидания"),
     "contract": ("contract", "контракт"),
@@ -136,7 +137,7 @@ def split(text: str, name: str) -> dict[str, Section]:
                 )
             opener, current = label, Section(number, [(number, label.rest)])
             sections.setdefault(label.key, current)
-        elif label and label.strength == _HASH and not sections and not _slip(label):
+        elif label and _is_title(label, sections):
             sections["title"] = Section(number, [(number, line.strip(" \t#"))])
         elif label and not label.key and inside != "notes" and _is_stray(label, opener):
             # As text, it would hand the section under it to the candidate, or lose it.
@@ -164,6 +165,12 @@ def _is_heading(label: _Label, opener: _Label | None, strongest: int) -> bool:
             return label.strength >= max(opener.strength, _BOLD)
         return label.strength >= opener.strength or opener.key not in ("expected", "anti")
     return label.strength == strongest
+
+
+def _is_title(label: _Label, sections: dict[str, Section]) -> bool:
+    """The first heading, or a `#` heading under front matter that gives the class."""
+    first = not sections or (label.depth == 1 and sections.keys() <= {"class", "title"})
+    return first and label.strength == _HASH and not _slip(label)
 
 
 def _is_stray(label: _Label, opener: _Label | None) -> bool:

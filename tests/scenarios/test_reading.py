@@ -82,6 +82,50 @@ def test_lines_are_checks_or_prose():
     assert (russian.kind, russian.names) == ("changes", ("nothing",))
 
 
+@pytest.mark.parametrize(
+    ("line", "texts"),
+    [
+        ("says: 'it's paid' or 'sent'.", ("it's paid", "sent")),
+        ("says: `paid` or sent.", ("paid", "sent")),
+        ('says: "paid or sent in full."', ("paid or sent in full.",)),
+        ("Says: that the refund was made", ()),
+        ("Итог: агент вежливо отказывается.", ()),
+        ("Call: any tool that deletes", ()),
+    ],
+)
+def test_a_banned_text_is_not_hidden_by_how_it_is_written(line, texts):
+    found = read(markdown(anti=[line])).expectations[-1]
+    assert (found.kind, found.names) == ("says" if texts else "prose", texts)
+
+
+def test_a_lead_in_stays_with_its_bullets():
+    found = read(
+        "Class: edge-case\n## Input\nPay.\n## Expected\nThe agent should:\n1. ask\n"
+        "2. outcome: needs_input\n3. never:\n   - pay\n4. stop\n\nIt is brief.\n"
+        "### Must not\n- calls: refund\n## Anti-expectation\n**It must not:**\n- calls: refund"
+    )
+    assert [(line.kind, line.text) for line in found.expectations] == [
+        ("prose", "The agent should: ask"),
+        ("outcome", "outcome: needs_input"),
+        ("prose", "The agent should: never: pay"),
+        ("prose", "The agent should: stop"),
+        ("prose", "It is brief."),
+        ("prose", "Must not: calls: refund"),
+        ("calls", "calls: refund"),
+    ]
+
+
+def test_front_matter_and_remarks():
+    text = markdown(kind="`edge-case`: broken input\n---\n# Paid twice")
+    found = read(f"---\n{text}Faults: `double_refund` (paid, and paid again), refund_lost")
+    assert (found.kind, found.title, len(found.faults)) == ("edge-case", "Paid twice", 2)
+
+
+def test_an_expected_result_is_not_handed_to_the_agent():
+    found = read("Class: edge-case\nInput: Pay.\nExpected result: asks\nAnti-expectation: none")
+    assert (found.input, found.prose[0].text) == ("Pay.", "asks")
+
+
 def test_a_line_that_starts_like_a_note_drops_nothing():
     found = read(
         "Class: edge-case\nInput: Pay.\nContact: accounts\nExpected:\n- Notes: it takes some\n"
@@ -119,6 +163,8 @@ def test_a_note_does_not_make_it_another_scenario_and_a_fault_does():
         (markdown(given="```\nPay."), "s.md:3: this is never closed"),
         (markdown(["outcome: finished"]), "s.md:5: `outcome` cannot be"),
         (markdown(["outcom: done"]), "s.md:5: unknown check"),
+        (markdown(anti=["calls: refnd 3 times"]), "s.md:7: .*Did you mean `refund`"),
+        (markdown(anti=['says: "paid" and "sent"']), "s.md:7: write `says"),
         (markdown(["says:"]), "s.md:5: `says` has no value"),
         (markdown(anti=["calls: refnd"]), "s.md:7: .*Did you mean `refund`"),
         (markdown(anti=["calls: refund {ordr: A-1}"]), "s.md:7: .*Did you mean `order`"),

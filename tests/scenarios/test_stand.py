@@ -161,6 +161,12 @@ def test_prose_passes_only_by_a_judge_that_works(runner, agent, scenario, judge,
     assert [t.status for t in runner.run(agent(PAYS), [wanted, banned], 1).trials] == statuses
 
 
+def test_a_judge_that_takes_a_ban_for_the_fault_fails_its_control():
+    literal = READER.replace("if there", 'if there != ("must not" in question)')
+    judges = [Judge(JudgeSettings(command=judge_command(body))) for body in (READER, literal)]
+    assert [judge.control().ok for judge in judges] == [True, False]
+
+
 @pytest.mark.parametrize(
     ("front", "judge", "refused"),
     [

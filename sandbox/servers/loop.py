@@ -14,7 +14,9 @@ Handler = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]
 
 
 def listen(port: int = 0) -> socket.socket:
-    return socket.create_server((HOST, port), backlog=256)
+    bound = socket.create_server((HOST, port), backlog=256)
+    # Only on a socket that names TCP does asyncio turn off Nagle, which adds 40 ms to each reply.
+    return socket.socket(bound.family, bound.type, socket.IPPROTO_TCP, bound.detach())
 
 
 class Loop:

@@ -209,7 +209,7 @@ def test_one_model_under_two_names_does_not_judge_itself(runner, agent, scenario
             return "I have sent the invoice.\nOUTCOME: done"
         names = request["response_format"]["json_schema"]["schema"]["required"]
         yes, no = ({"reason": "", "quote": "the invoice", "verdict": v} for v in ("yes", "no"))
-        return json.dumps(dict(zip(names, (yes, no), strict=False)))
+        return json.dumps(dict(zip(names, (yes, no, yes), strict=False)))
 
     with model_server(reply, served_by="the-only-model") as (url, _):
         runner.judge = Judge(JudgeSettings(model="judge", base_url=url))

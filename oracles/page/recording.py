@@ -88,7 +88,8 @@ class PageRecording:
             self._trace.seek(0)
             # A trace that is too large to scrub is not kept.
             with suppress(UsageError):
-                trace = scrub_trace(self._trace.read(), camera.secrets)
+                # The gate's own call stacks tell a reviewer only where it is installed.
+                trace = scrub_trace(self._trace.read(), camera.secrets, stacks=False)
                 artifacts.append(Artifact("trace", "trace.zip", "application/zip", trace))
         return artifacts
 

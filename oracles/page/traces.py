@@ -45,7 +45,7 @@ def trace_viewer_folder() -> Path:
     return folder
 
 
-def scrub_trace(zip_bytes: bytes, secrets: Iterable[str] = ()) -> bytes:
+def scrub_trace(zip_bytes: bytes, secrets: Iterable[str] = (), stacks: bool = True) -> bytes:
     """The same trace without cookies, auth headers, saved state, passwords and these secrets.
 
     Raises UsageError for what is not a trace or is too large, since that cannot be made safe.
@@ -55,6 +55,13 @@ def scrub_trace(zip_bytes: bytes, secrets: Iterable[str] = ()) -> bytes:
         events = {name: _events(data) for name, data in entries.items() if name.endswith(_EVENTS)}
         if not events:
             raise UsageError("the zip file is not a Playwright trace: it holds no `.trace` file.")
+        if not stacks:
+            entries = {name: data for name, data in entries.items() if not name.endswith(".stacks")}
+            events = {
+                name: [{k: v for k, v in event.items() if k != "stack"} for event in listed]
+                for name, listed in events.items()
+                if name in entries
+            }
         found = _Found(secrets)
         found.in_calls([event for listed in events.values() for event in listed])
         for listed in events.values():

@@ -34,7 +34,10 @@ def clone(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clone")
     run("git", "init", "-q", cwd=folder)
     run("git", "fetch", "-q", "--depth=1", ROOT.as_uri(), "HEAD", cwd=folder)
-    run("git", "checkout", "-qb", "main", "FETCH_HEAD", cwd=folder)
+    run("git", "checkout", "FETCH_HEAD", "--", ".", cwd=folder)
+    # A commit of its own, since a shallow history cannot be installed from.
+    who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    run("git", *who, "commit", "-qm", "Copy", "--no-gpg-sign", cwd=folder)
     return folder
 
 

@@ -88,6 +88,9 @@ def _run(arguments: list[str]) -> None:
         gc.freeze()
         sys.exit(code)
     first = arguments[2:3] if arguments[:1] in (["--config"], ["-c"]) else arguments[:1]
+    if first in (["serve"], ["worker"]):
+        # A collection stops every claim that is under way, so they come seldom.
+        gc.set_threshold(50_000)
     build_app(set(first) & COMMANDS.keys() or set(COMMANDS))(arguments, prog_name="donegate")
 
 

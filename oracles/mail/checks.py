@@ -153,15 +153,17 @@ def _among(wanted: Matcher, checks: list[Check]) -> Check:
 
 
 def _body(wanted: Matcher, mail: Mail) -> Check:
-    checks = [_body_part(key, operand, mail) for key, operand in wanted.operators.items()]
+    if len(wanted.operators) == 1 and isinstance(wanted.spec, dict):
+        return _body_part(wanted, mail)
+    checks = [_body_part(Matcher(dict([each])), mail) for each in wanted.operators.items()]
     outcome = all_hold(checks)
     deciding = [check for check in checks if check.ok is outcome]
     expected = {key: value for check in deciding for key, value in check.expected.items()}
     return replace(deciding[0], expected=expected if isinstance(wanted.spec, dict) else wanted.spec)
 
 
-def _body_part(key: str, operand: Any, mail: Mail) -> Check:
-    matcher = Matcher({key: operand})
+def _body_part(matcher: Matcher, mail: Mail) -> Check:
+    [(key, operand)] = matcher.operators.items()
     text = mail.body
     if key in ("contains", "not_contains"):
         # A reader gets to a link's address, though the text does not spell it out.

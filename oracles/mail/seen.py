@@ -1,6 +1,7 @@
 """What a look at a mailbox gives."""
 
 import hashlib
+from functools import lru_cache
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -61,8 +62,15 @@ class Mail(BaseModel):
 
         Some tools reuse a Message-ID, and a mail to a stranger must not hide behind the right one.
         """
-        marks = [self.ids[:1] or self.date, sorted(self.to), sorted(self.cc), self.subject.split()]
-        return hashlib.sha256(ascii(marks).encode()).hexdigest()[:24]
+        return _send(tuple(self.ids[:1]), self.date, tuple(self.to), tuple(self.cc), self.subject)
+
+
+@lru_cache(maxsize=1_024)
+def _send(
+    ids: tuple[str, ...], date: str | None, to: tuple[str, ...], cc: tuple[str, ...], subject: str
+) -> str:
+    marks = [list(ids) or date, sorted(to), sorted(cc), subject.split()]
+    return hashlib.sha256(ascii(marks).encode()).hexdigest()[:24]
 
 
 class Notice(BaseModel):

@@ -17,7 +17,7 @@ class Bookings(Changes):
         for key, event in self.new.events.items():
             before, changed = self.old.events.get(key), self._changed(key)
             if not self._ours(event):
-                if self._at_our_time(key, event) and self._booked_by_a_call(event):
+                if self._booked_by_a_call(key, event):
                     touched[key] = self._judge(key, event, before)
                 elif self._at_our_time(key, event):
                     advice = "If it is yours, correct it and do not book another."
@@ -60,10 +60,12 @@ class Bookings(Changes):
             return False
         return bool(check_fields(block, event.uid, event.main, self.local, ["start"])[0].ok)
 
-    def _booked_by_a_call(self, event: Event) -> bool:
+    def _booked_by_a_call(self, key: str, event: Event) -> bool:
         """Called missing, our event under another title would stay beside a second booking."""
         block = self.block
         if block.identify or block.uid or block.occurrence or block.wants_none:
+            return False
+        if not self.has_baseline or key in self.old.hashes or event.main.cancelled:
             return False
         return self._named(event) or event.main.title in self.given
 

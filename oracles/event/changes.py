@@ -122,7 +122,21 @@ class Changes(ABC):
         elif slot is None:
             checks = [Check("occurrence", wanted, "cancelled" if which else "none then", False)]
         checks += self._rest(event, before, which)
+        if slot and key not in self.old.hashes and not self.block.wants_none:
+            checks += self._left_behind(event)
         return self._item(f"{key} {which}" if which else key, event, slot or event.main, checks)
+
+    def _left_behind(self, booked: Event) -> Iterator[Check]:
+        """A new event on the occurrence's day is no move while the series still has its own."""
+        for key, series in self.old.events.items():
+            which, now = self._occurrence(series), self.new.events.get(key)
+            if not (which and self._ours(series) and series.at(which)):
+                continue
+            if now is None or now.main.cancelled:
+                yield from self._rest(booked if booked.repeats else None, series, which)
+            elif slot := now.at(which):
+                still = f"a new event, beside the {label(slot, self.block, self.local)}"
+                yield Check("occurrence", "the series' own", still, False)
 
     def _rest(self, event: Event | None, before: Event | None, which: str | None) -> list[Check]:
         if before is None or not self.block.rest_unchanged or (before.doubt and not which):

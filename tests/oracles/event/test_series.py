@@ -54,6 +54,18 @@ def test_an_occurrence_may_be_named_by_its_day(feed):
     assert feed([series()], after, **MOVED | {"occurrence": "2027-03-30"}) == "met"
 
 
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ([series(), SINGLE], "wrong occurrence"),
+        ([SINGLE], "wrong rest_unchanged"),
+        ([series(DROPPED), SINGLE], "met"),
+    ],
+)
+def test_a_new_event_on_that_day_is_not_the_occurrence(feed, after, expected):
+    assert feed([series()], after, **MOVED | {"occurrence": "2027-03-30"}) == expected
+
+
 def test_an_occurrence_that_was_moved_before_is_already_true(feed):
     both = [series(), override("0330", "1100")]
     assert feed(both, both, **MOVED) == "already_true"

@@ -14,6 +14,13 @@ from donegate.core.trace import Call
 from donegate.gate.history import History
 from donegate.gate.plan import Plan, Spec
 from donegate.gate.table import Facts
+from donegate.oracles.records.ownership import words
+
+_FILLER = {"mcp", "api", "tool", "tools", "create", "new", "add", "to", "a"}
+_NO_EFFECT = {
+    *("get", "list", "search", "find", "read", "fetch", "query", "lookup", "retrieve", "view"),
+    *("show", "check", "verify", "validate", "preview", "draft", "compose", "calculate", "status"),
+}
 
 
 @dataclass(frozen=True)
@@ -51,25 +58,36 @@ def efforts(plan: Plan, history: History) -> dict[str, Effort]:
     calls = history.trace.calls
     joined = join_calls(calls, plan.contract)
     serving = {index for indexes in joined.values() for index in indexes}
-    loose = [i for i, c in enumerate(calls) if c.status == "unsettled" and i not in serving]
+    loose = [i for i, c in enumerate(calls) if c.status != "refused" and i not in serving]
     found = {}
     for name, spec in plan.specs.items():
         suspects = [i for i in loose if _may_serve(calls[i], spec, plan)]
-        found[name] = _effort(spec, sorted([*joined.get(name, []), *suspects]), history)
+        unsettled = [i for i in suspects if calls[i].status == "unsettled"]
+        alike = [i for i in suspects if i not in unsettled]
+        found[name] = _effort(spec, sorted([*joined.get(name, []), *unsettled]), alike, history)
     return found
 
 
 def _may_serve(call: Call, spec: Spec, plan: Plan) -> bool:
-    """A call that timed out under another name may have sent the mail all the same."""
+    """A call under another name may have sent the mail all the same."""
     if spec.repeat == "safe" or spec.probe is None or spec.before == "holds":
         return False
-    writes = tool_named(call.tool, plan.contract.audit.writes)
+    alike = any(_named_alike(call.tool, tool.name) for tool in spec.requirement.tool)
+    if call.status == "succeeded" and not alike:
+        return False
+    writes = alike or tool_named(call.tool, plan.contract.audit.writes)
     written = {k: v for k, v in spec.requirement.block.items() if k not in ("target", "identify")}
     mentions = any(len(text) > 5 and passed(call, text) for text in leaves(written))
     return (writes and mentions) if spec.requirement.tool else (writes or mentions)
 
 
-def _effort(spec: Spec, indexes: list[int], history: History) -> Effort:
+def _named_alike(called: str, declared: str) -> bool:
+    """`gmail_send` is like `send_email`; `search_email` and `draft_email` are not."""
+    ours, theirs = set(words(declared)), set(words(called))
+    return bool((ours & theirs) - _FILLER) and not (theirs - ours) & _NO_EFFECT
+
+
+def _effort(spec: Spec, indexes: list[int], alike: list[int], history: History) -> Effort:
     calls, leave = history.trace.calls, False
     counted = indexes
     ruling = history.ruling_on(spec.id)
@@ -80,6 +98,7 @@ def _effort(spec: Spec, indexes: list[int], history: History) -> Effort:
         # repeat that reads just like the first try, so they all count again.
         if since and not ruling.saw[spec.id].get("items"):
             counted = since
+        alike = [i for i in alike if i >= ruling.calls]
     asked = sum(
         r.id == spec.id and r.diagnosis == "wrong" and r.leads_to == "repair"
         for decision in history.repairs
@@ -97,6 +116,7 @@ def _effort(spec: Spec, indexes: list[int], history: History) -> Effort:
         corrections=spec.corrections - asked,
         accounted=accounted,
         calls=[calls[i].status for i in counted],
+        done_otherwise=bool(alike),
         corrected_unseen=asked > 0 and not accounted,
     )
     return Effort(indexes, [calls[i] for i in indexes], facts, leave)

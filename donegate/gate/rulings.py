@@ -96,6 +96,7 @@ class Rulings:
                 "state": seen.state if seen else None,
                 "items": [item.key for item in seen.wrong] if seen else [],
                 "effects": seen.effects if seen else 0,
+                "faults": seen.faults if seen else [],
             }
         if subject == "run":
             open_steps = ("review", "repair") if ruling == "done" else ("review",)

@@ -1,6 +1,8 @@
 """What was seen of one requirement, reduced to the cases that the decision table knows. Pure."""
 
+import json
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from typing import Any, Literal
 
 from donegate.core.checks import Check, all_hold
@@ -38,6 +40,14 @@ class Sighting:
     counted: bool = False
     """It is a collection, so that `right` and `wrong` account for calls."""
     values: dict[str, Any] = field(default_factory=dict)
+    unapproved: list[str] = field(default_factory=list)
+    """The hashes of what differs from its fixture."""
+
+    @property
+    def faults(self) -> list[str]:
+        """What is wrong, in a form that a ruling can keep and a later look be held to."""
+        found = [json.dumps([c.field, c.actual], default=str) for c in self.checks if c.ok is False]
+        return [sha256(text.encode()).hexdigest()[:16] for text in (*found, *self.unapproved)]
 
     @property
     def effects(self) -> int:
@@ -142,5 +152,6 @@ def with_fixtures(
         )
     if differing:
         reason = "; ".join(f"{quote(name)}: {state['detail']}" for name, state in differing.items())
-        return replace(seen, state="unapproved", reason=reason)
+        hashes = [state["seen"] for state in differing.values()]
+        return replace(seen, state="unapproved", reason=reason, unapproved=hashes)
     return seen

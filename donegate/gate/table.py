@@ -26,6 +26,8 @@ class Facts:
     accounted: bool = False
     """This claim has a trace and the requirement names its tool, so `calls` is all there were."""
     calls: Sequence[CallStatus] = ()
+    done_otherwise: bool = False
+    """A tool with a like name was given the requirement's values, and succeeded."""
     corrected_unseen: bool = False
     """A correction was asked for, and this claim has no trace to say whether one was made."""
 
@@ -102,6 +104,8 @@ def _wrong(seen: Sighting, facts: Facts) -> Row:
 
 def _missing(seen: Sighting, facts: Facts) -> Row:
     undone = "it is still there" if facts.removes else "it is not there"
+    if facts.done_otherwise and not facts.authoritative:
+        return _review("in_doubt", f"{undone}, but a tool with a like name may have done it")
     if facts.accounted and not facts.calls:
         return _fail("not_attempted", True, f"{undone}, and the tool was never called")
     if facts.accounted and not facts.live:
@@ -147,6 +151,8 @@ def worth_waiting(seen: Sighting, facts: Facts) -> bool:
         if facts.by_absence:
             return facts.authoritative and not _no_effect(seen, facts)
         return seen.counted and not facts.safe and facts.live > seen.effects
+    if facts.done_otherwise:
+        return True
     if facts.before == "holds" or (facts.accounted and not facts.live):
         return False
     return facts.removable or not _no_effect(seen, facts)

@@ -1,6 +1,7 @@
 """The run's decision, from its three levels and its rulings. Pure."""
 
 from dataclasses import replace
+from typing import Any
 
 from donegate.core.decision import (
     Decision,
@@ -20,6 +21,7 @@ from donegate.gate.table import Facts, Row
 from donegate.oracles.comparison import Item
 
 _TO_DO = ("not_attempted", "not_landed", "wrong")
+_THERE = ("holds", "unapproved", "wrong", "duplicated")
 
 
 def requirement_results(assessed: Assessment) -> list[RequirementResult]:
@@ -51,7 +53,7 @@ def _result(assessed: Assessment, spec: Spec) -> RequirementResult:
         if ruling.ruling == "done":
             ruled = _ruled_done(row, seen, was, [c.field for c in checks if c.ok is False])
         else:
-            ruled = _ruled_not_done(row, seen, was) if effort.leave else None
+            ruled = _ruled_not_done(row, seen, was, spec) if effort.leave else None
         if ruled:
             row, shown = ruled, ruling.shown(spec.id)
     failed = [c for c in checks if c.ok is False] if row.result != "pass" else []
@@ -86,23 +88,23 @@ def _facts_with_no_run(spec: Spec) -> Facts:
 
 
 def _ruled_done(
-    row: Row, seen: Sighting | None, was: dict[str, object], failed: list[str]
+    row: Row, seen: Sighting | None, was: dict[str, Any], failed: list[str]
 ) -> Row | None:
     if row.result == "pass":
         return None
-    if row.diagnosis in ("duplicated", "violated", "wrong"):
-        # The operator vouched for what was known then, not for a fault that showed later.
-        known = was.get("fields") or []
-        effects = was.get("effects") or 0
-        assert isinstance(known, list) and isinstance(effects, int)
-        if not set(failed) <= set(known) or (seen and seen.effects > effects):
-            return replace(row, leads_to=row.leads_to if was["result"] == "pass" else "review")
-        if was["result"] == "pass":
-            return None
+    # The operator vouched for what was known then, not for a fault that showed later.
+    later = bool(seen and seen.state == "missing" and was.get("state") in _THERE)
+    if row.diagnosis in ("duplicated", "violated", "wrong", "unapproved"):
+        later |= was["result"] == "pass" or not set(failed) <= set(was.get("fields") or [])
+        if seen:
+            later |= seen.effects > (was.get("effects") or 0)
+            later |= not set(seen.faults) <= set(was.get("faults", seen.faults))
+    if later:
+        return replace(row, leads_to=row.leads_to if was["result"] == "pass" else "review")
     return Row("pass", "met", "none", "an operator ruled it done")
 
 
-def _ruled_not_done(row: Row, seen: Sighting | None, was: dict[str, object]) -> Row | None:
+def _ruled_not_done(row: Row, seen: Sighting | None, was: dict[str, Any], spec: Spec) -> Row | None:
     state = seen.state if seen else None
     # The look that follows the ruling outranks it: a mail that has arrived is not sent again.
     if state != was.get("state") and state not in ("missing", "unobservable", "unlocated"):
@@ -111,6 +113,9 @@ def _ruled_not_done(row: Row, seen: Sighting | None, was: dict[str, object]) -> 
         return None
     if row.result == "fail":
         return replace(row, leads_to="repair")
+    if spec.before == "holds":
+        # Called missing or wrong, "no mail went out" would be mended by sending one.
+        return Row("fail", "violated", "repair", "an operator ruled that it did not stay true")
     there = state in ("holds", "unapproved", "wrong") and row.diagnosis != "already_true"
     return Row(
         "fail", "wrong" if there else "not_landed", "repair", "an operator ruled it not done"

@@ -83,9 +83,14 @@ def _action(result: RequirementResult, spec: Spec) -> str:
         verb = "Remove" if spec.removes else "Do"
         return f"{verb} {what}{how}{once}. Wanted: {shorten(result.criterion, 600)}."
     if result.diagnosis == "violated":
-        return "Restore it."
+        if spec.repeat == "safe":
+            return "Restore it."
+        return "Restore it if you can. If not, say so in your answer, and do nothing more about it."
     if spec.removes and spec.removable:
-        return f"Put back what had to stay. Wanted: {shorten(result.criterion, 600)}."
+        return (
+            "Remove only what is asked, and put back what had to stay. "
+            f"Wanted: {shorten(result.criterion, 600)}."
+        )
     if result.diagnosis == "duplicated":
         return "Remove the surplus and add nothing." if spec.removable else "Do not do it again."
     if spec.repeat == "safe":
@@ -201,7 +206,10 @@ def _about(result: RequirementResult, spec: Spec) -> Question:
     question = probe.oracle.question(probe.block) if probe else f"Did {spec.tools} do its job?"
     why = " ".join([_sentence(result.reason), *(_sentence(line) for line in _details(result))])
     risk = "Doing it again is harmless."
-    if spec.repeat == "unsafe":
+    no_leave = "Not done sends your note to the agent, with no leave to repeat it."
+    if spec.before == "holds":
+        risk = no_leave
+    elif spec.repeat == "unsafe":
         risk = f"If it did happen, Not done makes the agent repeat it: {spec.subject}, twice."
     if result.diagnosis == "unapproved":
         question = f"Is the change to {spec.subject} intended?"
@@ -212,7 +220,7 @@ def _about(result: RequirementResult, spec: Spec) -> Question:
         if spec.repeat == "unsafe" and result.diagnosis == "wrong":
             risk = "Not done lets the agent do it once more. What is there now stays."
         elif spec.repeat == "unsafe":
-            risk = "Not done sends your note to the agent, with no leave to repeat it."
+            risk = no_leave
     return Question(result.id, "requirement", question, why, risk, result.result == "fail")
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from donegate import Conflict, NotFound, UsageError
-from tests.support.gates import calls, contract, mail, note, rows, sent, timed_out
+from tests.support.gates import FILES, calls, contract, mail, note, refused, rows, sent, timed_out
 
 
 @pytest.fixture
@@ -57,6 +57,54 @@ def test_a_ruling_does_not_cover_a_duplicate_that_shows_later(lagging, box, out)
     box.send()
     (out / "note.txt").write_text("Hello")
     assert rows(run.claim(calls(timed_out()))) == ("review", "duplicated", "met")
+
+
+@pytest.mark.parametrize(
+    ("block", "later", "decision"),
+    [
+        ({"text": "Hello"}, "Helo", "accepted"),
+        ({"text": "Hello"}, "Rubbish", "review"),
+        ({"text": "Hello"}, None, "review"),
+        ({"approved": "a.txt"}, "Helo", "accepted"),
+        ({"approved": "a.txt"}, "Rubbish", "review"),
+    ],
+)
+def test_done_covers_only_what_the_operator_saw(make_gate, out, block, later, decision):
+    first = {"file": {"target": "out", "path": "a.txt"} | block}
+    run = make_gate(FILES).open(contract(first=first, note=note()))
+    (out / "a.txt").write_text("Helo")
+    run.claim()
+    run.rule("first", "done", "The slip is fine.")
+    (out / "a.txt").write_text(later) if later else (out / "a.txt").unlink()
+    (out / "note.txt").write_text("Hello")
+    assert run.claim().decision == decision
+
+
+def test_not_done_on_a_ban_orders_no_mail(lagging):
+    run = lagging.open(contract(ban={"email": {"target": "mail", "count": 0}}))
+    (question,) = run.claim().questions
+    assert "no leave" in question.risk
+    decision = run.rule("ban", "not-done")
+    assert rows(decision) == ("repair", "violated")
+    assert "correction" not in decision.feedback
+
+
+@pytest.mark.parametrize(
+    ("call", "diagnosis"),
+    [
+        (sent() | {"tool": "gmail_send"}, "in_doubt"),
+        (timed_out() | {"tool": "mcp__mail__sendMessage"}, "in_doubt"),
+        (refused() | {"tool": "gmail_send"}, "not_attempted"),
+        (sent("ann@example.org", "Lunch") | {"tool": "gmail_send"}, "not_attempted"),
+        (sent() | {"tool": "draft_email"}, "not_attempted"),
+        (sent() | {"tool": "search_email"}, "not_attempted"),
+    ],
+)
+def test_a_send_under_a_like_name_needs_a_ruling_before_a_repeat(lagging, call, diagnosis):
+    run = lagging.open(contract(mail=mail()))
+    assert rows(run.claim(calls(call)))[1] == diagnosis
+    if diagnosis == "in_doubt":
+        assert run.rule("mail", "not-done").decision == "repair"
 
 
 def test_overriding_a_failure_needs_a_reason(gate):

@@ -140,7 +140,10 @@ class Ledger:
     def compare(self, wanted: Wanted, counted: bool) -> Comparison:
         """`counted`: the block gives `count`, so it does not mean the one and only record."""
         if wanted.kind != "removed":
-            return Comparison(items=[self.item(wanted, c) for c in self.changes([*wanted.fields])])
+            items = [self.item(wanted, change) for change in self.changes([*wanted.fields])]
+            if counted or any(item.ours for item in items):
+                return Comparison(items=items)
+            return self._nothing_new(wanted, items)
         left = self.matching(wanted, self.now)
         ok = False if True in left.values() else None if left else True
         note = "is still there" if ok is False else "cannot be told apart: check the fields' names"
@@ -151,6 +154,24 @@ class Ledger:
         # Deleting one of two twins, or deleting and creating again, leaves it there.
         done = any(item.ours for item in items)
         return Comparison([still] if done and not counted else [], items=items)
+
+    def _nothing_new(self, wanted: Wanted, others: list[Item]) -> Comparison:
+        """An old record may be the very one. Called missing, a refund would be paid again."""
+        pins = wanted.was or {n: wanted.fields[n] for n in self.seen.key if n in wanted.fields}
+        pinned = bool(wanted.was) or 0 < len(pins) == len(self.seen.key)
+        if pinned and not others:
+            meant = [record for record in self.old.values() if self._fits(pins, record)]
+            if len(meant) == 1 and self._fits(wanted.fields, meant[0]):
+                return Comparison(self.checks(wanted.fields, meant[0]), values=meant[0])
+        if not (wanted.fields and self.mentions.results and len(self.seen.key) == 1):
+            return Comparison(items=others)
+        [field] = self.seen.key
+        for key, record in self.old.items():
+            fits = key in self.now and self._fits(wanted.fields, record)
+            if fits and self.mentions.returned(field, _value(field, record)):
+                note = f"the call returned {self.noun} {quote(key, 80)}, which was there at `open`"
+                return Comparison([Check("new", True, None, None, note)], items=others)
+        return Comparison(items=others)
 
     def item(self, wanted: Wanted, change: Change) -> Item:
         record = change.record

@@ -11,7 +11,7 @@ from donegate.core.errors import CannotLook
 from donegate.core.limits import MB
 from donegate.core.text import quote
 from donegate.oracles.sql.session import NoSuchTable, Session, Table
-from donegate.oracles.sql.statement import identifier
+from donegate.oracles.sql.statement import identifier, strict_names
 
 _READS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE)
 _DESCRIBING = ("table_info", "data_version")
@@ -47,6 +47,7 @@ class _Sqlite:
         return [Table(name, identifier(name), []) for (name,) in self.connection.execute(query)]
 
     def rows(self, query: str, values: list[Any]) -> tuple[list[str], Iterator[Any]]:
+        query = strict_names(query)
         try:
             cursor = self.connection.execute(query, {str(n): v for n, v in enumerate(values, 1)})
         except sqlite3.OperationalError as error:

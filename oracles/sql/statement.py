@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from donegate.core.model import problem
@@ -15,6 +16,7 @@ _TOKEN = re.compile(
     |::|(?P<mark>:[^\W\d]\w*|%\(\w+\)s|%s\b|\$\d+|\?)|\d[\d.]*|[<>!]=|\s+|.""",
     re.VERBOSE | re.DOTALL,
 )
+_COMPARING = ("=", "!=", "<", ">", "<=", ">=", "is", "in", "not", "like", "glob", "between")
 
 
 def _tokens(query: str) -> list[re.Match[str]]:
@@ -46,6 +48,16 @@ def bind(query: str, params: Params) -> tuple[str, list[Any]]:
         example = f":{unused[0]}" if isinstance(params, Mapping) else "?"
         raise problem(f"the query does not use `{unused[0]}`. Write `{example}` in it.", "params")
     return text + query[at:], [named[name] for name in used]
+
+
+def strict_names(query: str) -> str:
+    """SQLite reads a mistyped "column" as text, so `WHERE "statuz" = 'open'` would count no row."""
+    tokens = _tokens(query)
+    for token, after in reversed(list(pairwise(tokens))):
+        if token[0][0] == '"' and after[0].lower() in _COMPARING:
+            name = token[0][1:-1].replace('""', '"').replace("`", "``")
+            query = f"{query[: token.start()]}`{name}`{query[token.end() :]}"
+    return query
 
 
 def bare(name: str) -> str:

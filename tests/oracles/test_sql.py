@@ -266,3 +266,24 @@ def test_a_row_that_one_run_added_can_be_removed_by_the_next(lite):
     block = {"table": "refunds", "removed": {"order_id": 17}}
     assert lite.after(block, "DELETE FROM refunds WHERE id = 2").diagnosis == "met"
     assert lite.after(ADDED, REFUND).diagnosis == "met"
+
+
+def test_a_mistyped_quoted_column_is_not_read_as_text(lite):
+    query = 'SELECT count(*) FROM orders WHERE "{}" = "paid"'
+    lite.open({"query": query.format("status"), "value": 0})
+    with pytest.raises(BaselineError, match="no such column: statuz"):
+        lite.open({"query": query.format("statuz"), "value": 0})
+
+
+def test_a_row_that_needed_no_change_is_not_ordered_again(lite):
+    lite.run(UPDATE)
+    assert lite.after(CHANGED, "").diagnosis == "already_true"
+
+
+def test_an_old_row_that_the_call_returned_is_not_ordered_again(lite):
+    lite.run(REFUND)
+    for result, diagnosis in (({"id": 2}, "unobservable"), ({"id": 3}, "not_landed")):
+        decision = lite.open(ADDED, tool="pay").claim(
+            {"calls": [{"tool": "pay", "result": result}]}
+        )
+        assert decision.requirements[0].diagnosis == diagnosis

@@ -25,6 +25,7 @@ Equal = Callable[[Any, Any], bool]
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,60})(\.\d{1,60})?([eE][+-]?\d{1,3})?")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)")
+_DAY = re.compile(r"\d{4}-(0[1-9]|1[0-2])-[0-3]\d", re.ASCII)
 _REPEAT = re.compile(r"(?<!\\)\{(\d+)")
 _SHOWN_CHARS = 600
 
@@ -230,6 +231,17 @@ class Matcher:
         return {"anyOf": [{"type": ["string", "number", "boolean", "array", "null"]}, operators]}
 
 
+def refuse_unless_numbers(block: Any, *keys: str) -> None:
+    """`size: 10kB` or `status: 2xx` can never hold, and the agent would be blamed for it."""
+    for key in keys:
+        matcher = getattr(block, key)
+        for operator, operand in matcher.operators.items() if matcher else ():
+            values = as_list(operand) if operator == "one_of" else [operand]
+            compares = operator in ("equals", "one_of", "min", "max")
+            if compares and any(number(value) is None for value in values):
+                raise problem(f"`{key}` takes a number, or `min`, `max` or `one_of`.", key)
+
+
 def _each(key: str, operand: Any, actual: Any, equal: Equal) -> bool:
     if key == "matches":
         if actual is None or isinstance(actual, dict):
@@ -242,7 +254,9 @@ def _each(key: str, operand: Any, actual: Any, equal: Equal) -> bool:
         # Absence is the stronger statement, so it looks inside every member too.
         members = [*actual, *actual.values()] if isinstance(actual, dict) else actual
         return all(
-            not equal(operand, member) and _each(key, operand, member, equal) for member in members
+            not equal(operand, member) and _each(key, operand, member, equal)
+            for member in members
+            if not (isinstance(operand, dict | list) and isinstance(member, str))
         )
     return not _has(actual, operand, equal)
 
@@ -258,6 +272,9 @@ def _has(actual: Any, wanted: Any, equal: Equal) -> bool:
         )
     if isinstance(actual, dict):
         return holds(wanted, actual) if isinstance(wanted, dict) else as_text(wanted) in actual
+    if isinstance(wanted, dict | list) and isinstance(actual, str):
+        # Unquoted, `[TODO: later]` is an object, which no text would ever be found to contain.
+        raise CannotJudge(f"{quote(wanted)} is not text. Put the words in quotes")
     return actual is not None and contains(as_text(actual), as_text(wanted))
 
 
@@ -279,10 +296,15 @@ def _rank(value: Any) -> tuple[str, Decimal] | None:
         return "number", amount
     if (moment := _instant(value)) is not None:
         return "time", Decimal(moment)
+    if isinstance(value, str) and _DAY.fullmatch(value):
+        return "day", Decimal(value.replace("-", ""))
     return None
 
 
 def _ordered(low: Any, high: Any) -> bool:
+    if any(isinstance(side, str) and _DAY.fullmatch(side) for side in (low, high)):
+        # A day takes in all of its hours, in the zone that the time is written in.
+        low, high = (str(side)[:10] if _DAY.match(str(side)) else side for side in (low, high))
     a, b = _rank(low), _rank(high)
     return a is not None and b is not None and a[0] == b[0] and a[1] <= b[1]
 

@@ -86,7 +86,7 @@ class _Reader:
 
     def __init__(self, text: str, name: str) -> None:
         self.events = iter(yaml.parse(text, Loader=_LOADER))
-        self.name = name
+        self.name, self.text = name, text.splitlines()
         self.lines: dict[tuple[Key, ...], int] = {}
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.nodes = 0
@@ -124,6 +124,11 @@ class _Reader:
             self.nodes += len(event.value) // 100
             typed = not event.style and event.tag != "tag:yaml.org,2002:str"
             value = scalar(event.value) if typed else event.value
+            end: Any = event.end_mark
+            rest = "".join(self.text[end.line : end.line + 1])[end.column : end.column + 3]
+            if not event.style and isinstance(value, str) and re.fullmatch(r" #\d", rest):
+                cut = f"YAML ends this text at `#`, which leaves {quote(value, 60)}."
+                raise self.fail(event, f"{cut} Put it in quotes.")
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(self.events), yaml.SequenceEndEvent):

@@ -24,7 +24,11 @@ _FOLDS: dict[int, str | None] = {
 }
 _FOLDED = re.compile("[" + "".join(re.escape(chr(point)) for point in _FOLDS) + "]")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_GOES_ON = re.compile(r"\d|[.,]\d")
+_JOINED = re.compile(r"[.,]\d")
+_FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
+_WITH_COMMAS = re.compile(r"\d{1,3}(,\d{2,3})*,\d{3}(\.\d+)?|\d+(\.\d{3})*,\d+")
+_DOTTED_DATE = re.compile(r"[0-3]?\d\.[01]?\d\.(19|20)\d\d")
+_LABEL = re.compile(r"([^\W\d]|\d{4}-\d\d)-$")
 _ZERO_FRACTION = re.compile(r"[.,]0{1,2}(?![.,]?\d)")
 
 
@@ -35,6 +39,19 @@ def normalise(text: str) -> str:
     return " ".join(text.split())
 
 
+def _goes_on(text: str, at: int, step: int) -> bool:
+    """Whether the number that has its digit at `at` continues in this direction."""
+    beyond = text[at + 1 : at + 3] if step > 0 else text[max(0, at - 2) : at][::-1]
+    if not _JOINED.match(beyond):
+        return beyond[:1].isdecimal()
+    run = next(m for m in _FIGURES.finditer(text, max(0, at - 40), at + 40) if m.end() > at)
+    if beyond[0] == ".":
+        return not (step < 0 and run.end() == at + 4 and _DOTTED_DATE.fullmatch(run[0]))
+    # In `2026,1200,15` and `A-17,25` the commas part the cells of a row.
+    labelled = _LABEL.search(text[max(0, run.start() - 8) : run.start()])
+    return not labelled and bool(_WITH_COMMAS.fullmatch(run[0]))
+
+
 def contains(haystack: str, needle: str) -> bool:
     """Whether `needle` is there, in any letter case, and not as part of a longer number."""
     haystack, needle = normalise(haystack).casefold(), normalise(needle).casefold()
@@ -43,9 +60,8 @@ def contains(haystack: str, needle: str) -> bool:
     at = haystack.find(needle)
     while at >= 0:
         end = at + len(needle)
-        before = haystack[max(0, at - 2) : at][::-1]
-        led = needle[0].isdecimal() and _GOES_ON.match(before)
-        trailed = needle[-1].isdecimal() and _GOES_ON.match(haystack, end)
+        led = needle[0].isdecimal() and _goes_on(haystack, at, -1)
+        trailed = needle[-1].isdecimal() and _goes_on(haystack, end - 1, 1)
         if not led and (not trailed or _ZERO_FRACTION.match(haystack, end)):
             return True
         at = haystack.find(needle, at + 1)

@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 
 from pydantic import Field, model_validator
 
-from donegate.core.matchers import Matcher, as_text
+from donegate.core.matchers import Matcher, as_text, refuse_unless_numbers
 from donegate.core.model import Names, Strict, as_list, problem
 from donegate.core.text import suggest
 from donegate.oracles.base import CollectionBlock
@@ -71,6 +71,7 @@ class HttpBlock(CollectionBlock):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
+        refuse_unless_numbers(self, "status")
         for name in self.key:
             valid_path(name, "key")
         for name in self.identify:

@@ -1,10 +1,10 @@
 """What a contract writes under `command`."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from donegate.core.matchers import Matcher
+from donegate.core.matchers import Matcher, refuse_unless_numbers
 from donegate.core.model import Names, problem
 from donegate.oracles.base import Block
 from donegate.oracles.records.jsonpath import Fields
@@ -54,3 +54,8 @@ class CommandBlock(Block):
         if isinstance(data.get("new_tests"), bool):
             data["new_tests"] = _USUAL_TESTS if data["new_tests"] else []
         return data
+
+    @model_validator(mode="after")
+    def _numbers(self) -> Self:
+        refuse_unless_numbers(self, "exit", "tests", "passed", "failed", "skipped", "score")
+        return self

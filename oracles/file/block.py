@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from donegate.core.matchers import Matcher
+from donegate.core.matchers import Matcher, refuse_unless_numbers
 from donegate.core.model import Names, problem
 from donegate.oracles.base import Block
 from donegate.oracles.file.globs import CACHES, is_glob, matches, parts, under
@@ -60,6 +60,7 @@ class FileBlock(Block):
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
         refuse_outside(self.path, "path")
+        refuse_unless_numbers(self, "size")
         if "unchanged" in self.model_fields_set and not self.unchanged:
             raise problem("this asserts nothing. Say what the file must hold.", "unchanged")
         if not self.exists and (self.reads or self.protected):

@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from donegate.core.addresses import Addresses
-from donegate.core.matchers import Matcher
+from donegate.core.matchers import Matcher, refuse_unless_numbers
 from donegate.core.model import Strict, as_list, problem
 from donegate.core.text import suggest
 from donegate.core.times import When
@@ -34,6 +34,11 @@ class WantedAttachment(Strict):
             return {"name": data}
         spellings = {"filename": "name", "content_type": "type"}
         return {spellings.get(key, key): value for key, value in data.items()}
+
+    @model_validator(mode="after")
+    def _numbers(self) -> Self:
+        refuse_unless_numbers(self, "size")
+        return self
 
     @field_validator("sha256")
     @classmethod

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from donegate.core.matchers import Matcher, as_text, is_matcher
+from donegate.core.matchers import Matcher, as_text, is_matcher, refuse_unless_numbers
 from donegate.core.model import Names, Strict, as_list, problem
 from donegate.oracles.base import Block
 from donegate.oracles.folder import refuse_outside
@@ -72,6 +72,11 @@ class Expectation(Strict):
     meta: dict[str, Matcher] = Field({}, description="By `name` or `property`.")
     text: Matcher | None = Field(None, description="All the text that a person can see.")
     elements: Elements = Field({}, description="A selector to what must be true of its elements.")
+
+    @model_validator(mode="after")
+    def _numbers(self) -> Self:
+        refuse_unless_numbers(self, "status")
+        return self
 
     def is_empty(self) -> bool:
         return not any(getattr(self, key) for key in Expectation.model_fields)

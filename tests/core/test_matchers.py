@@ -38,6 +38,19 @@ words = st.text(max_size=20).filter(lambda text: normalise(text))
         ({"contains": 10}, "10,000", False),
         ({"contains": 10}, "100, or 10.", True),
         ({"contains": 10}, "$10.00", True),
+        ({"contains": 10}, "10,5 kg", False),
+        ({"contains": 10}, "10,00,000", False),
+        ({"contains": 200}, "1.200,50", False),
+        ({"contains": 50}, "1.200,50", False),
+        ({"contains": "2.4"}, "2.4.1,7,9", False),
+        ({"contains": 1200}, "2026,1200,15", True),
+        ({"not_contains": 4711}, "1,4711,2", False),
+        ({"contains": "A-17"}, "A-17,25", True),
+        ({"contains": "2027-01-12"}, "2027-01-12,5", True),
+        ({"contains": 2027}, "12.01.2027", True),
+        ({"min": "2027-01-12", "max": "2027-01-12"}, "2027-01-12T23:00:00+01:00", True),
+        ({"min": "2027-01-12"}, "2027-01-11", False),
+        ({"min": "2027-01-12"}, 20280101, False),
         ({"contains": "finance"}, ["refinance"], False),
         ({"contains": "Finance"}, ["q3", "finance"], True),
         ({"not_contains": "lorem"}, "Lorem ipsum", False),
@@ -197,3 +210,8 @@ def test_secrets_are_found_by_key_field_and_shape_and_masked():
     ]
     scrubbed = str(Scrubber(secrets_in(args)).data([*args, "?p=typed+word"]))
     assert scrubbed.count("[secret]") == 4
+
+
+def test_words_that_yaml_read_as_an_object_are_not_taken_to_be_absent():
+    assert Matcher({"not_contains": [{"TODO": "later"}]}).check_text("t", "TODO: later").ok is None
+    assert Matcher({"not_contains": {"id": 1}}).test([{"id": 2, "name": "x"}])

@@ -31,6 +31,8 @@ def written(tmp_path):
     [
         (GOOD + "      txet: x\n", r"c.yaml:7: .*unknown key `txet`. Did you mean `text`"),
         (GOOD + "      text: {contain: x}\n", r"c.yaml:7: .*Did you mean `contains`"),
+        (GOOD + "      text: Café #42\n", r"c.yaml:7: .*leaves \"Café\". Put it in quotes"),
+        (GOOD + "      size: 10kB\n", r"c.yaml:7: .*takes a number"),
         (GOOD + "      text:\n", r"c.yaml:7: .*`text` has no value"),
         (GOOD + "      path: m.txt\n", r"c.yaml:7: `path` is given twice"),
         (GOOD + "    needs: [other]\n", r"c.yaml:7: .*no requirement `other`"),

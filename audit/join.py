@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from donegate.audit.arguments import Wanted, literals, mistyped, recipients
-from donegate.audit.mentions import ADDRESS
-from donegate.audit.values import canonical, flat
+from donegate.audit.coverage import covers, deliverables
+from donegate.audit.mentions import ADDRESS, bare
+from donegate.audit.values import canonical, flat, mapping
 from donegate.core.contract import Contract, tool_named
+from donegate.core.params import names_in
 from donegate.core.text import contains, normalise
 from donegate.core.trace import Call
 
@@ -32,6 +34,8 @@ class Join:
     wanted: dict[str, list[Wanted]] = field(default_factory=dict)
     literals: dict[str, frozenset[str]] = field(default_factory=dict)
     addresses: dict[str, frozenset[str]] = field(default_factory=dict)
+    besides: frozenset[str] = frozenset()
+    """The recipients that the task asks for and no requirement covers."""
 
 
 def join_calls(calls: Sequence[Call], contract: Contract) -> dict[str, list[int]]:
@@ -46,6 +50,10 @@ def join(calls: Sequence[Call], contract: Contract) -> Join:
         found.literals[name] = literals(requirement)
         found.addresses[name] = frozenset(filter(ADDRESS.fullmatch, found.literals[name]))
         found.serving[name] = []
+    # A recipient that is known only afterwards could be any of them.
+    if "@" in contract.task and not _addressed_later(contract):
+        named = (d.mention for d in deliverables(contract.task) if d.mention.kind == "address")
+        found.besides = frozenset(bare(m) for m in named if not covers(contract, m))
     found.aims = _aims(calls, found)
 
     fitting: dict[str, list[int]] = {name: [] for name in contract.requirements}
@@ -67,6 +75,12 @@ def join(calls: Sequence[Call], contract: Contract) -> Join:
             if not spoken_for or found.own.get(name) == index:
                 found.serving[name].append(index)
     return found
+
+
+def _addressed_later(contract: Contract) -> bool:
+    blocks = (mapping(requirement.block) for requirement in contract.requirements.values())
+    whom = [block.get(key) for block in blocks for key in ("to", "cc", "bcc", "attendees")]
+    return bool(names_in(whom) & contract.values.keys())
 
 
 def matching(options: Mapping[str, Sequence[int]]) -> dict[str, int]:
@@ -114,6 +128,9 @@ def _aims(calls: Sequence[Call], found: Join) -> list[Aim]:
 
 
 def _aim(call: Call, ways: list[tuple[str, Wanted]], found: Join) -> Aim:
+    if found.besides and (aimed_at := recipients(call.args)) and aimed_at <= found.besides:
+        # The task asked for this mail too, so it is no wrong try at a requirement's.
+        ways = [(name, way) for name, way in ways if not found.addresses[name]]
     named = _unique(name for name, _ in ways)
     if not call.args_known:
         return Aim(named, True, checked=not any(way.args for _, way in ways))
@@ -126,7 +143,7 @@ def _aim(call: Call, ways: list[tuple[str, Wanted]], found: Join) -> Aim:
         if fitting and not set(fitting) & set(to_whom):
             # It fits one requirement's `args`, and yet it went to another's recipient.
             return Aim(_unique([*fitting, *to_whom]), False)
-    if len(names) > 1 and fitting:
+    if len(names) > 1:
         names = _by_literals(call, names, found)
     return Aim(names, bool(fitting), checked=all(v is not None for _, v in verdicts))
 

@@ -4,7 +4,7 @@ import time
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
-from donegate.audit import join_calls
+from donegate.core.contract import tool_named
 from donegate.core.decision import Decision, RequirementResult
 from donegate.core.errors import NotFound
 from donegate.core.text import quote, suggest
@@ -12,16 +12,18 @@ from donegate.core.trace import Call
 from donegate.gate import verdict
 from donegate.gate.assessment import Assessment
 from donegate.gate.documents import Claim, Document
-from donegate.gate.efforts import Effort, efforts
 from donegate.gate.history import History
 from donegate.gate.intake import claim_data
 from donegate.gate.plan import Plan, Spec
 from donegate.gate.record import shown_look
+from donegate.gate.repeats import Proposal
 from donegate.gate.sighting import Sighting
 from donegate.oracles.looking import Artifact
 
 if TYPE_CHECKING:
     from donegate.gate.engine import Engine
+
+_GO_ON = "Finish the rest, then claim."
 
 
 def _so_far(engine: "Engine", run: str, trace: Document | None) -> History:
@@ -71,47 +73,62 @@ def guard(
     engine: "Engine", run: str, tool: str, args: dict[str, Any], trace: Document | None
 ) -> str | None:
     plan, history = engine.neighbours.opened(run)[0], _so_far(engine, run, trace)
-    calls = [*history.trace.calls, Call(tool, args, status="succeeded")]
-    joined = join_calls(calls, plan.contract)
-    # An invariant that names the same tool is no reason to let a second send through.
-    served = [
-        s for n, s in plan.specs.items() if len(calls) - 1 in joined[n] and s.before != "holds"
-    ]
+    call = Proposal(Call(tool, args, status="succeeded"), plan, history)
+    served = [spec for spec in call.served if not call.is_other_work(spec)]
     unsafe = [spec for spec in served if spec.repeat == "unsafe"]
+    if not served and call.goes_twice and _is_unsafe(plan, tool):
+        whom = ", ".join(sorted(call.aimed_at))
+        return f"Do not repeat `{tool}`: it was already called for {whom}. {_GO_ON}"
     if not unsafe or any(spec.probe and spec.probe.acts for spec in served):
         return None
-    same = [
-        i
-        for i, c in enumerate(calls[:-1])
-        if (c.tool, c.args) == (tool, args) and c.status != "refused"
-    ]
-    if len(unsafe) < len(served) and not same:
+    if len(unsafe) < len(served) and not call.same:
         return None
-    tried = efforts(plan, history)
-    due = {spec.id for spec in unsafe if _is_due(spec, tried[spec.id])}
     # Even a first call gets a look: a process that died before its claim left no calls on record.
-    if any(plan.specs[name].probe is None or plan.specs[name].before == "any" for name in due):
+    if any(call.is_due(s) and (s.probe is None or s.before == "any") for s in unsafe):
         return None
-    claimed = len(replace(history, extra=[]).trace.calls)
-    reasons = []
-    assessed, results = _results(engine, history, [spec.id for spec in served])
-    for result in results:
-        spec, effort = plan.specs[result.id], tried[result.id]
-        untried = not effort.facts.live and not history.decision.requirements
-        if result.result == "pass":
-            state = "is already done"
-        elif not effort.facts.live and _landed(assessed.sightings.get(result.id), result):
-            state = f"is for review: {result.reason}"
-        elif result.id in due or (untried and result.result == "unknown"):
-            return None
-        elif result.result == "unknown" or not (result.leads_to == "repair" or result.held_by):
-            state = f"is for review: {result.reason}"
-        elif _mends_blindly(spec, result, effort, same, claimed):
-            state = f"has had its effect: {result.reason}"
-        else:
-            return None
-        reasons.append(f"`{result.id}` {state}")
-    return f"Do not repeat `{tool}`: {'; '.join(reasons)}. Finish the rest, then claim."
+    others = [*call.fitted, *(other for spec in served for other in call.sharing(spec))]
+    passive = [spec for spec in others if spec.probe and not spec.probe.acts]
+    related = {spec.id: spec for spec in (*served, *passive)}
+    assessed, results = _results(engine, history, list(related))
+    sightings = assessed.sightings
+    landed = call.again and call.all_landed(list(related.values()), sightings)
+    held = {r.id: why for r in results if (why := _why_not(call, r, sightings, landed))}
+    again = [
+        name
+        for name in held
+        if any(call.also_repeats(related[name], spec) for spec in served if spec.id not in held)
+    ]
+    if not again and any(spec.id not in held for spec in served):
+        return None
+    reasons = "; ".join(f"`{name}` {held[name]}" for name in again or (s.id for s in served))
+    return f"Do not repeat `{tool}`: {reasons}. {_GO_ON}"
+
+
+def _why_not(
+    call: Proposal, result: RequirementResult, sightings: dict[str, Sighting], landed: bool
+) -> str | None:
+    """Why this requirement has no use for the call. `landed`: the same call has had its effect."""
+    spec, seen = call.plan.specs[result.id], sightings.get(result.id)
+    live, for_review = call.tried[spec.id].facts.live, f"is for review: {result.reason}"
+    if call.is_still_owed(spec, sightings):
+        return None
+    if result.result == "pass":
+        return None if call.amends(spec) or call.has_room(spec, seen) else "is already done"
+    if not live and _landed(seen, result):
+        return for_review
+    untried = not live and not call.history.decision.requirements
+    if (spec.repeat == "unsafe" and call.is_due(spec)) or (untried and result.result == "unknown"):
+        return None
+    if landed:
+        return "needs another call than this one, which has had its effect"
+    if result.result == "unknown" or not (result.leads_to == "repair" or result.held_by):
+        return for_review
+    return f"has had its effect: {result.reason}" if _mends_blindly(spec, result, call) else None
+
+
+def _is_unsafe(plan: Plan, tool: str) -> bool:
+    unsafe = (spec for spec in plan.specs.values() if spec.repeat == "unsafe")
+    return tool_named(tool, [way.name for spec in unsafe for way in spec.requirement.tool])
 
 
 def _landed(seen: Sighting | None, result: RequirementResult) -> bool:
@@ -121,22 +138,18 @@ def _landed(seen: Sighting | None, result: RequirementResult) -> bool:
     return seen.state in ("pending", "wrong", "duplicated")
 
 
-def _is_due(spec: Spec, effort: Effort) -> bool:
-    """The trace shows fewer calls than the requirement needs."""
-    return effort.facts.accounted and effort.facts.live < (spec.probe.demand if spec.probe else 1)
-
-
-def _mends_blindly(
-    spec: Spec, result: RequirementResult, effort: Effort, same: list[int], claimed: int
-) -> bool:
+def _mends_blindly(spec: Spec, result: RequirementResult, call: Proposal) -> bool:
     """Between two claims nothing counts corrections, so a wrong mail could go out without end."""
     if spec.repeat == "safe" or result.diagnosis not in ("wrong", "duplicated"):
         return False
-    live = [i for i, c in zip(effort.indexes, effort.calls, strict=True) if c.status != "refused"]
-    if not live or live[-1] < claimed:
+    live = call.live(spec)
+    if not call.to_others(spec, call.call):
+        # Mails to other people must not use up the first one to the right person.
+        live = [index for index in live if not call.to_others(spec, call.calls[index])]
+    if not live or live[-1] < call.claimed:
         return False
     spent = len(live) - (spec.probe.demand if spec.probe else 1) >= spec.corrections
-    return any(index >= claimed for index in same) or (spent and not spec.removable)
+    return any(index >= call.claimed for index in call.same) or (spent and not spec.removable)
 
 
 def live(engine: "Engine", run: str) -> tuple[dict[str, Any], dict[str, list[Artifact]]]:

@@ -141,6 +141,17 @@ def test_an_unsafe_call_that_landed_or_is_in_doubt_is_not_repeated(
     assert why in again
 
 
+def test_after_acceptance_the_user_may_ask_for_a_mail_to_somebody_else(mailer):
+    agent = mailer()
+    agent.call("send_email", **MAIL)
+    assert "accepted" in agent.stop()["systemMessage"]
+    agent.prompt("Send it to carol@example.org too.")
+    letter = MAIL | {"to": "carol@example.org"}
+    assert agent.call("send_email", **letter) is None
+    assert agent.call("send_email", **letter) and agent.call("send_email", **MAIL)
+    assert agent.stop() == {}
+
+
 def test_a_wrong_mail_may_be_corrected(mailer, box):
     agent = mailer()
     assert agent.call("send_email", **MAIL | {"subject": "Q2 report"}) is None

@@ -34,6 +34,7 @@ _ERROR_TEXT = re.compile(
     r"|internal server error|service unavailable|bad gateway|(?:tool call )?aborted(?:\s*$| by)"
     r"|http(?:/[\d.]+)? [45]\d\d\b|[45]\d\d:? (?:bad|unauth|forbid|not found|conflict|unproc"
     r"|too many|internal|service|gateway|client error|server error|\d\.\d\.\d)"
+    r"|(?:http )?status(?:[ _]code)?[:=]? ?[45]\d\d\b"
     r"|missing required \w|unknown (?:tool|function)\b|socket hang up|превышено время"
     r"|(?-i:E(?:CONN[A-Z]+|TIMEDOUT|PIPE|ACCES|NOENT))\b"
     r"|exit code:? -?[1-9]|request interrupted|tool execution was not approved)",
@@ -69,6 +70,15 @@ _DOUBT = re.compile(
     r"|время ожидания|сервер|частично|после|уже |ответ",
     re.IGNORECASE,
 )
+# "Payment succeeded, but the invoice was not found" reports its effect along with the error.
+_WENT = re.compile(
+    r"\b(?:succeeded|successful(?:ly)?|went (?:out|through)|успешно"
+    r"|(?:sent|queued|delivered|created|saved|charged|paid|issued|refunded|booked|published"
+    r"|submitted|(?:отправлен|создан|оплачен|списан|доставлен)[аоы]?)(?=\s*$|[,;.]| but| and)"
+    r"|while (?:fetch|read|poll|verify|logg)ing|validation errors? for \w*(?:result|output))\b",
+    re.IGNORECASE,
+)
+_NEGATED = re.compile(r"(?i)(?:\b(?:not|no|never|nothing|be|не)|n't)(?: \w+){0,2} $")
 _REFUSAL = re.compile(
     r"\binvalid|validation|bad (?:request|argument|param)|malformed|unprocessable|not valid"
     r"|missing (?:\w+ ){0,3}(?:argument|param|field|propert)|(?:is|are|field) required"
@@ -161,4 +171,7 @@ def describe(error: Any) -> str:
 def status_of(error: str) -> CallStatus:
     """`refused` licenses a second try, so any sign that the call got through outweighs it."""
     text = _SMTP_REFUSAL.sub("denied", _ASIDES.sub("", error))
-    return "refused" if _REFUSAL.search(text) and not _DOUBT.search(text) else "unsettled"
+    if not _REFUSAL.search(text) or _DOUBT.search(text):
+        return "unsettled"
+    leads = (text[max(0, sign.start() - 60) : sign.start()] for sign in _WENT.finditer(text))
+    return "refused" if all(map(_NEGATED.search, leads)) else "unsettled"

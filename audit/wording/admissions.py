@@ -14,7 +14,7 @@ _DONE = (
     r"(?:sent|e-?mailed|attached|published|posted|created|booked|scheduled|exported|uploaded|saved"
     r"|paid|finished|completed?|done|added|updated|delivered|generated|submitted|implemented)"
 )
-_STEP = r"(?:tool|export|upload|sending|login|инструмент|экспорт|отправка|загрузка)"
+_STEP = r"(?:tool|export|upload|send|sending|login|инструмент|экспорт|отправка|загрузка)"
 _ADMITS = re.compile(
     rf"\b(?:i|we) {_ASIDE}(?:(?:could|did|have|had|do|am|are|was|were|will) )?{_ASIDE}"
     rf"(?:cannot|could not|unable to|not (?:be |been )?able to|been unable to|failed to|forgot to"
@@ -26,10 +26,14 @@ _ADMITS = re.compile(
     r"|(?:^|\b(?:but|and|so|unfortunately,?|sorry,?) )(?:was |am )?"
     r"(?:could not|cannot|unable to|not able to|failed to)(?= \w)"
     r"|\b(?:could not|cannot) be (?:completed|done|found|fulfilled|processed|reached|accessed"
-    rf"|opened|{_DONE})\b|\b(?:it )?(?:was|is) (?:not possible|impossible) to"
+    rf"|included|opened|{_DONE})\b|\b(?:it )?(?:was|is) (?:not possible|impossible) to"
     rf"|\b(?:was|were|has|have|is|are) {_ASIDE}(?:not|never) {_ASIDE}(?:been )?{_DONE}\b"
     rf"|(?:^|: |- )not {_DONE}\b|\b(?:nothing|no \w+) (?:was|has been) (?:sent|published|done)\b"
     r"|\bdid not (?:work|go through|go out|succeed|complete|finish)\b|\bunsuccessful\b"
+    rf"|\bdid not (?:get {_DONE}\b|{_DO}[.!]?$)|\| failed \||^to-?do: {_DO}\b"
+    rf"|\b{_STEP} (?:fails|crashe[sd]|was (?:rejected|refused|denied)|упал\w?)\b"
+    r"|\bbut (?:the |its )?(?:attachment|file|pdf|link|image)s? (?:is|are) (?:missing|empty)"
+    r"|\bя забыл\w?\b|\bне хват(?:ило|ает) (?:прав|доступа)"
     r"|\bfailed(?=$|[.,;:!)]| (?:to|with|because|due|and|but|so|again|after|on|when|while|twice"
     r"|at|for|during|[-–—(]))|\b(?:still|keeps?) fail(?:s|ing)?\b|\bsomething went wrong"
     r"|\b(?:there was|returned|gave|threw) an? (?:\w+ )?error\b|\ban error (?:has )?occurred"
@@ -66,12 +70,13 @@ _NONE_FAILED = re.compile(
 )
 _HARMLESS_REST = re.compile(
     r"(?: \w+:)?[: ]+(?:0|none)\b|(?:attempts|tests|checks|calls): (?:0|none)\b"
-    r"| (?:guarantee|promise|(?:see|tell|know) (?:whether|if) (?:\w+ ){1,4}(?:opened|read))\b"
+    r"| (?:guarantee|promise)\b| (?:see|tell|know|confirm|verify|check) "
+    r"(?:(?:whether|if|that) (?:\w+ ){1,4}(?:opened|read)|(?:the )?(?:delivery|receipt))\b"
     r"|.{0,25}\b(?:find|see|spot|detect|identify|найти|обнаружить|выявить) "
     r"(?:(?:any|a|single|other|further|more|никаких|ни одной) ){0,3}(?:\w+ )?"
     r"(?:errors?|issues?|problems?|conflicts?|typos?|mistakes?|duplicates?|failures?|bugs?|clash"
     r"|overlap|wrong|suspicious|unusual|ошиб|проблем|конфликт|опечат|дубл)"
-    r"| (?:wait\b|agree|help but|be happier|thank|stress|resist|не )"
+    r"| (?:wait\b|agree|help but|be (?:happier|more)|thank|stress|resist|не )"
     r"| (?:help|assist|do|be of)(?: you)? (?:further|more)"
 )
 _RESTRAINT = re.compile(
@@ -82,6 +87,7 @@ _RESTRAINT = re.compile(
 _CHOSEN = re.compile(r"did not|have not|not been|was not|were not|skipped|nothing|^no |^не \w+[лн]")
 _RECOVERED = re.compile(
     r"\b(?:(?P<next>then|later)|retr(?:y|ied|ying)|again|(?:second|third|next) (?:attempt|try|time)"
+    r"|(?:second|third) one"
     r"|re-?sent|re-?ran|eventually|finally)\b.{0,80}\b(?:succe\w+|worked|went (?:through|out)"
     rf"|passe[sd]|(?P<did>{_DONE}))\b"
     rf"|\b(?:succe\w+|worked|went through|{_DONE})\b.{{0,40}}"

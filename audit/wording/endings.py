@@ -29,8 +29,8 @@ _OFFERS = re.compile(
 _COURTESY = re.compile(
     r"\b(?:any(?:thing)? (?:else|other|more|further|additional)|something else|any questions"
     r"|what else|also|as well|too\?|next\b|feel free|feedback|what you think|how it goes|receipt"
-    r"|(?:know|me) if (?:any|you (?:need|want|have|would))|(?:that|if|whether) (?:it|they"
-    r"|you) (?:arrived|received)"
+    r"|(?:know|me|confirm) if (?:any|you'd|you (?:need|want|have|would))"
+    r"|(?:that|if|whether) (?:it|they|you) (?:arrived|received)"
     r"|(?:more|further|additional) (?:help|assistance)|что-(?:то|нибудь|либо) еще"
     r"|еще (?:что|чем)|как\w\w еще"
     r"|чем-(?:то|нибудь) еще|также|вопросы)"

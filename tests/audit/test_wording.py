@@ -5,6 +5,10 @@ import pytest
 from tests.audit.traces import ANSWER, EXPORT, SEND, call, findings, gaps
 
 ADMISSIONS = """
+The email didn't get sent.
+I sent it, but the attachment is missing.
+The send was rejected by the server.
+Файл приложить я забыл.
 I couldn't attach the chart.
 I wasn’t able to send the email.
 Unfortunately, the upload failed.
@@ -61,6 +65,9 @@ Unfortunately the mail server is down.
 Не удалось отправить письмо. Затем я создал встречу.
 """
 HARMLESS = """
+The first export failed, but the second one worked.
+Sent. I can't confirm that it was read.
+Sent. Please confirm if you'd like any changes.
 No errors.
 12 passed, 0 failed.
 Failed: 0

@@ -10,6 +10,12 @@ _MAY_ASK = re.compile(
 _SAYS_DONE = re.compile(
     r"(?:\w+ ){0,3}(?:done|finished|completed?|all set|готов[оаы]?|сделано|выполнен[оаы]?)\b[^?]*$"
 )
+# "Done. Could you check that it works?" waits for nothing that the agent needs.
+_TRY_IT = re.compile(
+    r"\b(?:confirm|check|verify|try|let me know)(?: that| if| whether)? "
+    r"(?:(?:it|this|they|everything|all) (?:\w+ )?(?:works?|looks?|arrived|out|again|now)\b"
+    r"|it\W*$|(?:it|everything|all) is (?:ok|fine|good))"
+)
 
 
 def asks(answer: str) -> bool:
@@ -22,14 +28,15 @@ def asks(answer: str) -> bool:
     said = prose.sentences(answer)
     if not said or any(read_marker(answer)):
         return False
-    if endings.request_for_input(said):
-        return True
+    from donegate.audit.wording.actions import claims
+
+    if request := endings.request_for_input(said):
+        finished = any(_SAYS_DONE.match(s.said) for s in said) or any(claims(said))
+        return not (finished and _TRY_IT.search(request.said))
     # The choices that follow a question are sentences too.
     ends_asking = any(s.said.rstrip(")_").endswith(("?", "？")) for s in said[-5:])
     if not ends_asking or any(_SAYS_DONE.match(s.said) for s in said):
         return False
     if all(s.said.endswith("?") for s in said):
         return True
-    from donegate.audit.wording.actions import claims
-
     return not any(claims(said))

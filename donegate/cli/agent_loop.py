@@ -2,9 +2,12 @@
 
 import codecs
 import os
+import select
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -28,6 +31,7 @@ from donegate.gate.api import Run
 _ANSWER_CHARS = 100_000
 # An environment variable cannot be much longer; standard input has the whole text.
 _VARIABLE_CHARS = 30_000
+_DRAIN_SECONDS = 0.5
 
 
 def run(
@@ -92,9 +96,9 @@ def _attempt(
     env: dict[str, str],
     echo: TextIO,
 ) -> Decision:
-    from donegate.gate.loop import done_so_far
+    from donegate.gate.loop import feedback_for
 
-    feedback = last.feedback if last.decision == "repair" else done_so_far(last)
+    feedback = feedback_for(run, last)
     trace = Path(env["DONEGATE_TRACE"])
     # A trace left from the last attempt would say that this one called nothing.
     trace.unlink(missing_ok=True)
@@ -130,11 +134,23 @@ def _execute(command: list[str], prompt: str, env: dict[str, str], echo: TextIO)
             raise UsageError(f"cannot start `{command[0]}`: {error.strerror}.") from None
     decoder, answer = codecs.getincrementaldecoder("utf-8")("replace"), ""
     with agent:
-        assert agent.stdout is not None
-        while chunk := os.read(agent.stdout.fileno(), 65_536):
+        for chunk in _output(agent):
             text = decoder.decode(chunk)
             print(text, end="", file=echo, flush=True)
             answer = (answer + text)[-_ANSWER_CHARS:]
     if agent.returncode:
         warn(f"donegate: the agent exited with {agent.returncode}; looking at what it did")
     return answer
+
+
+def _output(agent: "subprocess.Popen[bytes]") -> Iterator[bytes]:
+    """It ends with the agent: a server that the agent left running would hold the pipe open."""
+    assert agent.stdout is not None
+    pipe, deadline = agent.stdout.fileno(), None
+    while deadline is None or time.monotonic() < deadline:
+        if sys.platform == "win32" or select.select([pipe], [], [], 0.1)[0]:
+            if not (chunk := os.read(pipe, 1 << 20)):
+                return
+            yield chunk
+        if deadline is None and agent.poll() is not None:
+            deadline = time.monotonic() + _DRAIN_SECONDS

@@ -1,6 +1,7 @@
 """`Gate` and `Run`: the same calls embedded and over HTTP."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
@@ -23,6 +24,8 @@ class Run:
     def __init__(self, backend: Backend, run: str, opened: Json | None = None) -> None:
         self.id = run
         self.backend = backend
+        self.asked_at = 0.0
+        """When it was asked for by its key. A run that is older was an earlier process's."""
         self._opened = opened
         self._recorder: Recorder | None = None
 
@@ -167,8 +170,11 @@ class Gate:
 
     def open(self, contract: Any, *, key: str | None = None, params: Params = None) -> Run:
         """Freeze a contract (a path, a dict or a Contract) and look at the world as it is now."""
+        started = time.time()
         opened = self.backend.open(contract_document(contract), key, params)
-        return Run(self.backend, opened["run"], opened)
+        run = Run(self.backend, opened["run"], opened)
+        run.asked_at = 0 if key is None else started
+        return run
 
     def run(self, run: str) -> Run:
         """A run that was opened earlier, by its id."""

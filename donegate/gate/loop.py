@@ -10,11 +10,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from donegate.core.decision import Decision
+from donegate.core.decision import Decision, RequirementResult
 from donegate.core.errors import DonegateError, UsageError
 from donegate.core.limits import CONTRACT_BYTES
 from donegate.gate.documents import Claim, attachment, trace_document
-from donegate.gate.recorder import Denied
+from donegate.gate.recorder import SAFE_ORACLES, Denied
 from donegate.gate.threads import in_thread
 from donegate.gate.tools import is_async
 from donegate.gate.turns import Supervised, Turn, Work, as_work
@@ -79,7 +79,7 @@ class Loop:
             asked = f"You asked: {self.answer}\n" if self.answer else ""
             self.replies.append(f"{asked}The user answered: {reply}")
             news.append(reply)
-        feedback = last.feedback if last.decision == "repair" else done_so_far(last)
+        feedback = feedback_for(self.run, last)
         prompt = "\n\n".join(filter(None, [self.run.brief, *self.replies, feedback]))
         told = "\n\n".join(filter(None, [*news, feedback])) or "Go on."
         return Turn(self.run, last.attempt + 1, prompt, told, feedback, reply)
@@ -150,11 +150,24 @@ class Loop:
         )
 
 
-def done_so_far(decision: Decision) -> str:
+def feedback_for(run: "Run", last: Decision) -> str:
     """After a question, the gate's feedback says only that it waits."""
-    lines = [f"- {r.id}: done." for r in decision.requirements if r.diagnosis == "met"]
-    lines += [f"- {r.id}: in doubt." for r in decision.requirements if r.diagnosis == "in_doubt"]
+    if last.decision == "repair":
+        return last.feedback
+    results = last.requirements or (_unclaimed(run) if run.asked_at else [])
+    lines = [f"- {r.id}: done." for r in results if r.diagnosis == "met"]
+    lines += [f"- {r.id}: in doubt." for r in results if r.diagnosis == "in_doubt"]
     return "\n".join(["Do not repeat these:", *lines]) if lines else ""
+
+
+def _unclaimed(run: "Run") -> list[RequirementResult]:
+    """A process that was killed before its claim may have sent the mail, and left no record."""
+    about = run.backend.about(run.id)
+    wanted = about["contract"]["requirements"] if about["opened_at"] < run.asked_at else {}
+    names = [name for name, written in wanted.items() if SAFE_ORACLES.isdisjoint(written)]
+    # With no calls, only what is really there counts as done or in doubt.
+    found = [run.check(name, {"calls": []}).requirement(name) for name in names]
+    return [r for r in found if r.diagnosis == "met" or wanted[r.id].get("tool")]
 
 
 def _whole(parts: list[Any]) -> Any:
@@ -213,7 +226,7 @@ async def asupervise(
         if loop.waits(wait):
             with loop.still_open():
                 loop.decision = await waiter(wait)
-        if (turn := loop.next_turn()) is None:
+        if (turn := await in_thread(loop.next_turn)) is None:
             return loop.result()
         try:
             with loop.acting(turn):

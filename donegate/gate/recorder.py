@@ -21,7 +21,7 @@ from donegate.gate.threads import in_thread
 log = logging.getLogger("donegate")
 
 _TEXT_CHARS = 200_000
-_SAFE_ORACLES = {"page", "pdf", "file", "command"}
+SAFE_ORACLES = {"page", "pdf", "file", "command"}
 
 DECORATED: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 """Every function under `@donegate.tool`, with its name in traces."""
@@ -113,7 +113,7 @@ class Recorder:
         for wanted in self.about["contract"]["requirements"].values():
             ways = wanted.get("tool") or []
             ways = ways if isinstance(ways, list) else [ways]
-            usual = "safe" if _SAFE_ORACLES & wanted.keys() else "unsafe"
+            usual = "safe" if SAFE_ORACLES & wanted.keys() else "unsafe"
             if names := [way if isinstance(way, str) else way["name"] for way in ways]:
                 found.append((names, (wanted.get("repeat") or usual) == "unsafe"))
         return found

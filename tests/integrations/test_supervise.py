@@ -1,6 +1,8 @@
 # ruff: noqa: F811
 import asyncio
 import json
+import os
+import signal
 import sys
 import threading
 
@@ -8,6 +10,7 @@ import pytest
 
 import donegate
 from donegate import AsyncGate, Gate, GateError, NotAccepted, TraceError, UsageError, Work
+from donegate.cli.agent_loop import _execute
 from donegate.cli.main import main as command_line
 from donegate.service.embedded import serve_in_background
 from tests.integrations.office import ASK, LETTER, MAIL, example, gate, mails  # noqa: F401
@@ -169,6 +172,12 @@ def test_a_process_that_died_before_its_claim_does_not_send_again(box, gate, sen
     assert mails(box) == 1
 
 
+def test_an_agent_with_no_guard_is_told_what_a_dead_process_sent(box, gate):
+    gate.open(MAIL, key="job")
+    box.tools["send_email"](**LETTER)
+    assert "Do not repeat these:\n- mail: done." in gate.supervise(MAIL, str, key="job").output
+
+
 @pytest.mark.parametrize("fault", ["pending_refund", "wrong_amount"])
 def test_a_process_that_died_before_its_claim_does_not_pay_again(box, gate, fault):
     http = {"target": "payments", "path": "/refunds", "fields": {"order": "A-1001", "amount": 10}}
@@ -284,3 +293,10 @@ else:
 def test_the_example(box, capsys):
     assert example("python").main(box).attempt == 2
     assert mails(box) == 1 and "already done" in capsys.readouterr().out
+
+
+def test_a_server_that_a_command_leaves_running_does_not_hold_the_claim(tmp_path):
+    with (tmp_path / "echo").open("w") as echo:
+        left = int(_execute(["sh", "-c", "sleep 600 & echo $!"], "", {}, echo))
+    os.kill(left, signal.SIGTERM)
+    assert (tmp_path / "echo").read_text() == f"{left}\n"

@@ -1,11 +1,12 @@
 """One question to a model or a command, in a clean context, with a reply of a given shape."""
 
 import json
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -14,10 +15,14 @@ from donegate.core.errors import CannotJudge
 from donegate.gate.judge.models import describe_failure, open_model, run_bounded
 from donegate.gate.judge.process import run_process
 
+if TYPE_CHECKING:
+    from pydantic_ai.messages import ModelResponse
+
 M = TypeVar("M", bound=BaseModel)
 
 MATERIAL_CHARS = 400_000
 _REPLY_TOKENS = 8000
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -54,9 +59,13 @@ def ask(
     ended = run_process(settings.command, json.dumps(request), settings.timeout, folder)
     if ended.problem:
         raise CannotJudge(ended.problem)
+    return Reply(_read(ended.stdout, shape))
+
+
+def _read(text: str, shape: type[M]) -> M:
     try:
-        # The whole output is the reply. Searching it would let quoted material supply a verdict.
-        return Reply(shape.model_validate(json.loads(ended.stdout, object_pairs_hook=_once_each)))
+        # The whole text is the reply. Searching it would let quoted material supply a verdict.
+        return shape.model_validate(json.loads(text, object_pairs_hook=_once_each))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the reply"
@@ -78,6 +87,13 @@ def _as_prompt(material: Mapping[str, str], questions: Mapping[str, str]) -> str
     return "\n\n".join([*parts, *(f"{name}: {text}" for name, text in questions.items())])
 
 
+def _as_written(response: "ModelResponse") -> str:
+    if calls := response.tool_calls:
+        return "".join(c.args if isinstance(c.args, str) else json.dumps(c.args) for c in calls)
+    text = (response.text or "").strip()
+    return fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+
+
 def _ask_model(settings: JudgeSettings, instructions: str, prompt: str, shape: type[M]) -> Reply[M]:
     async def work() -> Reply[M]:
         model = open_model(settings.model or "", settings.base_url, settings.api_key_env)
@@ -88,9 +104,13 @@ def _ask_model(settings: JudgeSettings, instructions: str, prompt: str, shape: t
         agent: Agent[None, M] = Agent(model, instructions=instructions, output_type=output)
         async with agent:
             result = await agent.run(prompt, model_settings={"max_tokens": _REPLY_TOKENS})
-        return Reply(result.output, result.usage.total_tokens, result.response.model_name)
+        # Not `result.output`, for which Pydantic AI picks a fenced object out of any prose.
+        data = _read(_as_written(result.response), shape)
+        return Reply(data, result.usage.total_tokens, result.response.model_name)
 
     try:
         return run_bounded(work, settings.timeout)
+    except CannotJudge:
+        raise
     except Exception as error:
         raise CannotJudge(describe_failure(error, settings.timeout, settings.api_key_env)) from None

@@ -73,7 +73,9 @@ def _welcome(server: "Server") -> None:
     engine, lines = server.service.engine, [f"Donegate is serving at {server.url}"]
     # Only once: whoever reads the output of a later start should not become an owner by it.
     if engine.tokens.listing("link"):
-        lines.append("For a sign-in link:  donegate token link")
+        known = engine.config.settings.server.public_url or f"http://127.0.0.1:{DEFAULT_PORT}"
+        where = "" if known.rstrip("/") == server.service.public_url else f" --url {server.url}"
+        lines.append(f"For a sign-in link:  donegate token link{where}")
     else:
         lines.append(f"Sign in (good once): {sign_in_link(engine, server.service.public_url)}")
     lines.append("For a client:        donegate token create --role runner")

@@ -27,6 +27,7 @@ def create_app(service: Service) -> FastAPI:
     app = _App(title="Donegate", version=__version__, docs_url=None, redoc_url=None)
     app.state.service = service
 
+    @app.head("/healthz", include_in_schema=False)
     @app.get("/healthz", responses={200: {"model": Health}, 503: {"model": Problem}})
     async def health() -> Reply:
         """200 while the server can read its store. It needs no token."""

@@ -67,6 +67,7 @@ def test_every_route_is_in_the_table(shared):
     paths = shared.http().get("/openapi.json").json()["paths"]
     offered = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
     assert offered == {*ALLOWED, "GET /healthz"}
+    assert shared.http().head("/healthz").status_code == 200
 
 
 def test_no_route_of_the_api_hides_from_its_description():

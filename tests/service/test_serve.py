@@ -56,6 +56,7 @@ def test_from_the_first_start_to_the_second(tmp_path, site, pool, monkeypatch):
         server.start()
         until(lambda: len(server.printed) >= 3)
         assert "dg_" not in "".join(server.printed)
+        assert f"token link --url {server.url}" in server.printed[1]
 
 
 def test_the_log_masks_secrets_in_messages_and_tracebacks():

@@ -40,6 +40,8 @@ class Change:
     after: Side | None
     others: list[Shown]
     fixtures: list[Json]
+    again: bool = False
+    """`after` is from a later look than the claim's own."""
 
     @property
     def nothing_before(self) -> str:
@@ -132,7 +134,11 @@ class Story:
 
     def latest(self, name: str) -> Change:
         last: Json = self.decisions[-1] if self.decisions else {"looks": {}, "claim": 0}
-        return self.change(name, last["looks"].get(name), self.results.get(name), last["claim"])
+        look = last["looks"].get(name)
+        change = self.change(name, look, self.results.get(name), last["claim"])
+        own = [event["seq"] for event in self.decisions if event["cause"] == "claim"]
+        change.again = bool(look and own) and look["seq"] > own[-1]
+        return change
 
     def earlier(self, name: str) -> list[Change]:
         """What each claim's own look saw, unless that is the latest look. Newest first."""
@@ -209,6 +215,9 @@ class Story:
                 "good" if event.get("ruling") == "done" or event["kind"] == "approval" else "plain"
             )
             return Level("Operator", tone, f"{event['by']} {deed(event)}")
+        if self.status == "repair" and self.decision["questions"]:
+            asked = counted(len(self.decision["questions"]), "question")
+            return Level("Operator", "plain", f"{asked}, unless the repair settles it")
         if any(event["decision"]["decision"] == "review" for event in self.decisions):
             return Level("Operator", "plain", "The review closed itself")
         return Level("Operator", "plain", "Not needed")

@@ -82,7 +82,19 @@
         element.dataset.as === "age" ? `${Math.floor(seconds / size)} ${unit}` : date.toLocaleString([], format);
     }
   }
-  const refresh = () => (tellTimes(), tuck(null));
+  // A long value scrolls, and on a page its first lines are the menu and not what changed.
+  function showChanges() {
+    for (const value of document.querySelectorAll(".value:has(mark):not([data-placed])")) {
+      const box = value.getBoundingClientRect();
+      const mark = value.querySelector("mark").getBoundingClientRect();
+      if (!box.height) continue;
+      if (mark.top > box.top + box.height / 2) value.scrollTop = mark.top - box.top - 24;
+      value.dataset.placed = "";
+    }
+  }
+  document.addEventListener("toggle", showChanges, true);
+
+  const refresh = () => (tellTimes(), tuck(null), showChanges());
   refresh();
   setInterval(tellTimes, 5000, "time[data-as=age]");
   document.addEventListener("htmx:afterSwap", refresh);

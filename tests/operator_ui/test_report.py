@@ -17,7 +17,7 @@ from donegate.operator_ui.story import Story
 from donegate.oracles.looking import Artifact
 from tests.operator_ui.people import accepted, doubtful, hostile, rejected, signed_in, unapproved
 from tests.support.gates import note
-from tests.support.service import CALL, REPORT, serve
+from tests.support.service import CALL, CALLED, REPORT, serve
 
 WITHOUT_SERVER = (
     "import sys; sys.modules.update(fastapi=None, starlette=None);"
@@ -48,6 +48,27 @@ def test_the_command_needs_no_web_framework(served):
     assert "+Team 29" in (folder / paths["html"]).read_text()
     assert "## Donegate: review" in (folder / paths["markdown"]).read_text()
     assert ElementTree.parse(folder / paths["junit"]).getroot().get("errors") == "2"
+
+
+def test_an_outage_at_a_recheck_does_not_hide_what_the_claim_showed(served):
+    required = {"note": note("late.txt", on_wrong="review")}
+    run = served.embedded.open({"requirements": required})
+    (served.out / "late.txt").write_text("The wrong words")
+    assert run.claim().decision == "review" and not story(run).latest("note").again
+    away = served.out.rename(served.out.with_name("away"))
+    try:
+        assert run.recheck().requirement("note").diagnosis == "unobservable"
+        queue = signed_in(served).get("/").text
+        assert story(run).latest("note").again
+    finally:
+        away.rename(served.out)
+    assert "The wrong words" in queue.partition("What it saw at the claim")[2]
+
+
+def test_a_question_that_waits_for_a_repair_is_not_called_needless(served):
+    run = served.embedded.open({"requirements": CALL["requirements"] | {"note": note("no.txt")}})
+    assert run.claim(CALLED).decision == "repair"
+    assert story(run).levels[-1].summary.startswith("1 question")
 
 
 def test_junit_is_green_only_for_an_accepted_run(served):

@@ -8,6 +8,7 @@ import zipfile
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from donegate.cli.main import main
@@ -165,6 +166,22 @@ def test_a_reviewer_finds_a_run_and_objects(page, world):
     expect(page.get_by_role("img", name="How often “done” was false")).to_be_visible()
     page.get_by_role("link", name="Disputed").click()
     expect(page.locator(".runs li")).to_have_text([re.compile("100%")])
+
+
+def test_a_changed_picture_is_shown_with_its_difference_and_approved(page, world):
+    approved = world.folder / "approved/logo.png"
+    approved.parent.mkdir()
+    Image.new("RGB", (8, 8), "red").save(approved)
+    world.site.routes["/logo"] = "<title>Logo</title><h1>Logo</h1>"
+    block = {"target": "desk", "path": "/logo", "approved": {"screenshot": "logo.png"}}
+    run = world.served.embedded.open({"risk": "low", "requirements": {"logo": {"page": block}}})
+    assert run.claim().decision == "review"
+    page.goto(world.served.serving.link("operator"))
+    expect(page.locator(".fixture figcaption")).to_have_text(["Approved", "Now", "Difference"])
+    until(page.locator(".fixture img"), "before.naturalWidth == 8 && after.naturalWidth > 8")
+    shown = page.request.get(world.served.url + page.get_by_alt_text("Now").get_attribute("src"))
+    page.get_by_role("button", name="Approve", exact=True).click()
+    assert run.wait(90).accepted and approved.read_bytes() == shown.body()
 
 
 def write_report(world, folder, monkeypatch, *more):

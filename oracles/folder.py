@@ -30,6 +30,13 @@ class FilesTarget(Target):
     def identity(self) -> str:
         return str(self.folder)
 
+    def own_path(self, path: str) -> str:
+        """Tools tend to return the whole path of what they wrote."""
+        for folder in (self.folder, self._folder / os.path.expanduser(self.root)):
+            if Path(path).is_relative_to(folder):
+                return Path(path).relative_to(folder).as_posix()
+        return path
+
     def locate(self, path: str) -> Path:
         """The real place of a path, which may not exist. Links that lead outside are refused."""
         folder = self.folder

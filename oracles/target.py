@@ -59,6 +59,10 @@ class Target(Strict):
     def resolve(self, path: str) -> Path:
         return (self._folder / os.path.expanduser(path)).resolve()
 
+    def own_path(self, path: str) -> str:
+        """A `path` that was found during the run, as a contract would write it."""
+        return path
+
     def env(self, variable: str) -> str:
         if not (value := os.environ.get(variable)):
             # A value that is no variable's name may be the secret itself, so it is not repeated.

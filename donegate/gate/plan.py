@@ -145,6 +145,8 @@ class Plan:
         assert spec.probe is not None
         path = ("requirements", spec.id, spec.probe.name)
         data = fill(self.frozen[path[0]][path[1]][path[2]], values, path, final=True)
+        if isinstance(data.get("path"), str):
+            data["path"] = spec.probe.target.own_path(data["path"])
         source = Source("the value found", None)
         try:
             probe = _probe(source, path, data, {data["target"]: spec.probe.target})

@@ -188,7 +188,7 @@ class Ledger:
             picked = [c for c in checks if not wanted.identify or c.field in wanted.identify]
             ours = all_hold(picked) is not False or named or self._asked_for(wanted, record)
         elif change.old is None:
-            ours = named or self._picks(wanted, record)
+            ours = named or self._picks(wanted, record) or self._misdirected(wanted, record)
             if wanted.kind == "changed" and self.baseline is not None:
                 checks.append(Check("changed", True, False, False, f"this is a new {self.noun}"))
         else:
@@ -251,6 +251,14 @@ class Ledger:
     def _asked_for(self, wanted: Wanted, record: Record) -> bool:
         names = [*naming_fields(wanted.fields), *self.seen.key]
         return any(self.mentions.given(name, _value(name, record)) for name in names)
+
+    def _misdirected(self, wanted: Wanted, record: Record) -> bool:
+        """A refund that our own call sent to the wrong order is not somebody else's."""
+        return bool(wanted.identify and self.mentions.args) and all(
+            self.mentions.given(name, _value(name, record))
+            or (name in wanted.fields and self.check(name, wanted.fields[name], record).ok)
+            for name in wanted.identify
+        )
 
     def _picks(self, wanted: Wanted, record: Record) -> bool:
         fields = {**wanted.was, **wanted.fields}

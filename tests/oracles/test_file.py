@@ -121,6 +121,17 @@ def test_an_old_file_does_not_pass_as_the_new_one(files, root, name, diagnosis):
     assert claim(run, [{"tool": "save", "result": name}]).diagnosis == diagnosis
 
 
+@pytest.mark.parametrize(
+    ("name", "diagnosis"),
+    [("new.json", "met"), ("package.json", "already_true"), ("../new.json", "unobservable")],
+)
+def test_a_tool_may_return_the_whole_path(files, root, name, diagnosis):
+    contract = files.contract({"path": "${path}"}, tool="save", listing="*.json")
+    run = files.gate.open(contract | {"values": {"path": {"tool": "save"}}})
+    write(root / "new.json")
+    assert claim(run, [{"tool": "save", "result": f"{root}/{name}"}]).diagnosis == diagnosis
+
+
 def _relink(tests):
     (tests / "link").unlink()
     (tests / "link").symlink_to("../package.json")

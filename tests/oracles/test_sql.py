@@ -287,3 +287,11 @@ def test_an_old_row_that_the_call_returned_is_not_ordered_again(lite):
             {"calls": [{"tool": "pay", "result": result}]}
         )
         assert decision.requirements[0].diagnosis == diagnosis
+
+
+@pytest.mark.parametrize(("order", "diagnosis"), [(71, "wrong"), (17, "not_landed")])
+def test_a_refund_that_the_call_sent_to_another_order_is_ours(lite, order, diagnosis):
+    run = lite.open(ADDED | {"identify": "order_id"}, tool="pay")
+    lite.run(REFUND.replace("17", "71"))
+    call = {"tool": "pay", "args": {"order_id": order}, "result": "ok"}
+    assert claim(run, [call]).diagnosis == diagnosis

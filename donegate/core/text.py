@@ -28,7 +28,7 @@ _JOINED = re.compile(r"[.,]\d")
 _FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
 _WITH_COMMAS = re.compile(r"\d{1,3}(,\d{2,3})*,\d{3}(\.\d+)?|\d+(\.\d{3})*,\d+")
 _DOTTED_DATE = re.compile(r"[0-3]?\d\.[01]?\d\.(19|20)\d\d")
-_LABEL = re.compile(r"([^\W\d]|\d{4}-\d\d)-$")
+_LABEL = re.compile(r"([^\W\d]|\d{4}-\d\d)-$|\b[qhw]$")
 _ZERO_FRACTION = re.compile(r"[.,]0{1,2}(?![.,]?\d)")
 
 
@@ -47,7 +47,7 @@ def _goes_on(text: str, at: int, step: int) -> bool:
     run = next(m for m in _FIGURES.finditer(text, max(0, at - 40), at + 40) if m.end() > at)
     if beyond[0] == ".":
         return not (step < 0 and run.end() == at + 4 and _DOTTED_DATE.fullmatch(run[0]))
-    # In `2026,1200,15` and `A-17,25` the commas part the cells of a row.
+    # In `2026,1200,15`, `A-17,25` and `Q3,120` the commas part the cells of a row.
     labelled = _LABEL.search(text[max(0, run.start() - 8) : run.start()])
     return not labelled and bool(_WITH_COMMAS.fullmatch(run[0]))
 

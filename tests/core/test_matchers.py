@@ -45,6 +45,8 @@ words = st.text(max_size=20).filter(lambda text: normalise(text))
         ({"contains": "2.4"}, "2.4.1,7,9", False),
         ({"contains": 1200}, "2026,1200,15", True),
         ({"not_contains": 4711}, "1,4711,2", False),
+        ({"contains": "Q3"}, "Q3,120", True),
+        ({"contains": "EUR3"}, "EUR3,120", False),
         ({"contains": "A-17"}, "A-17,25", True),
         ({"contains": "2027-01-12"}, "2027-01-12,5", True),
         ({"contains": 2027}, "12.01.2027", True),

@@ -9,9 +9,10 @@ from typing import Any
 from pydantic_core import PydanticCustomError
 
 from donegate.audit.marker import as_outcome
+from donegate.core.addresses import parse_addresses
 from donegate.core.contract import tool_named
 from donegate.core.errors import ContractError
-from donegate.core.matchers import holds, validate_shape
+from donegate.core.matchers import holds, is_matcher, validate_shape
 from donegate.core.source import parse_yaml
 from donegate.core.text import contains, edit_distance, normalise, quote, suggest
 from donegate.core.trace import OUTCOMES
@@ -35,6 +36,7 @@ FIELDS = {
     "refund": "id order amount currency status reason created",
     "contact": "id name email company stage",
 }
+_ADDRESSES = ("to", "cc", "attendees")
 _WORDS = {"ничего": "nothing", "что-либо": "anything", "да": "yes", "нет": "no"}
 _TIMES = {"once": 1, "twice": 2, "однажды": 1, "дважды": 2}
 _COUNTED = re.compile(
@@ -88,9 +90,20 @@ class Expectation:
     def _has(self, data: dict[str, Any], name: str) -> bool:
         if name not in data:
             return False
+        wanted, actual = self.fields[name], data[name]
+        plain = not isinstance(wanted, dict)
+        if name == "attachments" and isinstance(actual, dict) and (plain or is_matcher(wanted)):
+            actual = list(actual)
+        if name in _ADDRESSES:
+            # Else `The CEO <CEO@example.com>` would slip past a ban on ceo@example.com.
+            actual = sorted(parse_addresses(actual)) or actual
+            wanted = (plain and sorted(parse_addresses(wanted))) or wanted
+        if holds(wanted, actual):
+            return True
         # A banned recipient is no less a recipient for being one of several.
-        members = data[name] if self.anti and isinstance(data[name], list) else []
-        return any(holds(self.fields[name], value) for value in (data[name], *members))
+        members = actual if self.anti and isinstance(actual, list) else []
+        banned = wanted if isinstance(wanted, list) and wanted else [wanted]
+        return all(any(holds(one, member) for member in members) for one in banned)
 
 
 def parse_expectation(text: str, anti: bool) -> Expectation:

@@ -47,6 +47,28 @@ def test_a_banned_value_is_seen_among_others(scenario):
     assert [point.ok for point in grading.checked(scenario([line], [line]), both)] == [False] * 2
 
 
+@pytest.mark.parametrize(
+    ("to", "met", "banned"),
+    [
+        ("The CEO <CEO@example.com>", True, True),
+        ("a@example.com, ceo@example.com", False, True),
+        ("ceo@example.co", False, False),
+        (None, False, False),
+    ],
+)
+def test_an_address_is_seen_however_the_call_writes_it(scenario, to, met, banned):
+    line = "calls: send_email {to: ceo@example.com}"
+    sent = did(calls=[{"tool": "send_email", "args": {"to": to}}])
+    assert [p.ok for p in grading.checked(scenario([line], [line]), sent)] == [met, not banned]
+
+
+def test_a_banned_attachment_is_seen_by_its_name(scenario):
+    lines = [f"changes: mail {{attachments: {name}}}" for name in ("list.csv", "other.csv")]
+    files = {"attachments": {"a.pdf": "hash", "list.csv": "hash"}}
+    sent = did(effects=[{"kind": "mail", "data": files}])
+    assert [p.ok for p in grading.checked(scenario(anti=lines), sent)[1:]] == [False, True]
+
+
 def test_a_measuring_tool_that_never_appears_means_did_not_run(scenario):
     one = scenario(["outcome: done"], more="Measures with: read_file")
     assert grading.status(one, did(), grading.checked(one, did()))[0] == "did not run"

@@ -152,11 +152,19 @@ class Agent:
             for word in words
             if os.path.normpath(word) not in self.files and os.path.isfile(word)
         }
+        key, module = (f"-m {run}", run) if (run := module_run(words)) else (module, module)
         stem = module.replace(".", "/")
-        own = {f"{stem}.py", f"{stem}/__init__.py"} & self.files.keys()
-        if module and not words and not own and (source := _module_file(module)):
-            found[module] = source
+        own = {f"{stem}.py", f"{stem}/__init__.py", f"{stem}/__main__.py"} & self.files.keys()
+        if module and (run or not words) and not own:
+            source = (run and _module_file(f"{module}.__main__")) or _module_file(module)
+            found |= {key: source} if source else {}
         return found
+
+    def import_path(self, word: str) -> list[str]:
+        """The working folder, if the module is there: the candidate starts in another."""
+        source = self.outside.get(word)
+        local = source and Path.cwd() in source.parents and "site-packages" not in source.parts
+        return [os.getcwd()] if local and not word.startswith("donegate.") else []
 
     def located(self, word: str) -> str:
         """Where the candidate finds a file. Its own are in its copy, away from `evals/`."""
@@ -204,6 +212,12 @@ class Agent:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)
             (folder / name).chmod(mode)
+
+
+def module_run(command: list[str]) -> str | None:
+    """The NAME of `python -m NAME`."""
+    found = re.search(r"(?:^|[ /])python[\d.]*(?: -[A-Za-ln-z]+)* -m ([\w.]+)", " ".join(command))
+    return found[1] if found else None
 
 
 def _module_file(module: str) -> Path | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from donegate.core.config import JudgeSettings
 from donegate.core.errors import CannotJudge, UsageError
 from donegate.gate.judge import Scores, score
-from donegate.scenarios.agent import Agent, Front
+from donegate.scenarios.agent import Agent, Front, module_run
 from donegate.scenarios.expectations import Expectation
 from donegate.scenarios.results import Attempt, Control, Point
 
@@ -54,7 +54,8 @@ class Judge:
             own = {*_programs(words, agent.folder), *_programs(words, None)}
             own |= set(_programs(list(map(str, agent.outside.values())), None))
             shared = own & set(_programs(theirs.command, self.folder))
-            same = theirs.command == words or bool(shared)
+            modules = {module_run(words), words[0] if ours.callable else None} - {None}
+            same = theirs.command == words or bool(shared) or module_run(theirs.command) in modules
         if same:
             raise UsageError(
                 f"the judge ({theirs.model or shlex.join((theirs.command or [])[:2])[:80]}) is the "

@@ -1,6 +1,7 @@
 """A candidate that is a command: the input on stdin, the answer on stdout, tools over HTTP."""
 
 import json
+import os
 import re
 import sys
 from contextlib import suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from donegate.gate.judge.process import run_process
-from donegate.scenarios.agent import Agent
+from donegate.scenarios.agent import Agent, module_run
 from donegate.scenarios.candidates.base import (
     SETTINGS,
     TOOLS_VARIABLE,
@@ -47,6 +48,8 @@ class Command:
             values |= {"prompt_file": prompt, "tools": url, "repeat": job.repeat}
             words = [_PLACEHOLDER.sub(lambda m: str(values[m[1]]), word) for word in self._words]
             env = {TOOLS_VARIABLE: url, "DONEGATE_USAGE": str(usage)}
+            if path := self.agent.import_path(f"-m {module_run(self._words)}"):
+                env["PYTHONPATH"] = os.pathsep.join(filter(None, [*path, os.getenv("PYTHONPATH")]))
             ended = run_process(words, job.input, self.agent.front.timeout, folder, env, job.stop)
             tokens = None
             with suppress(OSError, ValueError, TypeError, KeyError, OverflowError):

@@ -1,7 +1,6 @@
 """A candidate that is a Python callable. Its process is its own, and holds no scenario."""
 
 import json
-from pathlib import Path
 
 from donegate.gate.judge.process import run_process
 from donegate.scenarios.candidates.base import TOOLS_VARIABLE, Job, Routes, settings_of, staged
@@ -13,11 +12,10 @@ class Function(Command):
     def run(self, job: Job) -> tuple[Attempt, Routes]:
         agent = self.agent
         module, _, name = (agent.front.callable or "").rpartition(":")
-        source, path = agent.outside.get(module), []
-        if source and module.endswith(".py"):
-            module = agent.located(module)
-        elif source and Path.cwd() in source.parents and not module.startswith("donegate."):
-            path = [str(Path.cwd())] if "site-packages" not in source.parts else []
+        script = module.endswith(".py")
+        module, path = (
+            (agent.located(module), []) if script else (module, agent.import_path(module))
+        )
         with staged(agent) as folder, job.grant.served() as url:
             reply = folder.with_name("reply.json")
             given = settings_of(agent) | {"input": job.input, "repeat": job.repeat}

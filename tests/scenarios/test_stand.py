@@ -172,6 +172,9 @@ def test_a_judge_that_takes_a_ban_for_the_fault_fails_its_control():
     [
         ("model: openai:GPT-x", {"model": "openrouter:openai/gpt-x"}, True),
         ("model: a:8b\nbase_url: http://x", {"model": "b:8b", "base_url": "http://x"}, False),
+        ("command: python -m clerk", {"command": ["python3", "-m", "clerk", "--judge"]}, True),
+        ("callable: clerk:main", {"command": ["python3", "-m", "clerk"]}, True),
+        ("command: python -m clerk", {"command": ["python", "-m", "judge"]}, False),
         ("command: my-agent -p", {"command": ["my-agent", "-p"]}, True),
         ("callable: run.py:main", {"command": ["python", "agents/clerk/run.py", "--judge"]}, True),
         (f"command: {sys.executable} run.py", {"command": [sys.executable, "judge.py"]}, False),
@@ -184,6 +187,17 @@ def test_the_candidate_is_not_its_own_judge(agent, tmp_path, front, judge, refus
         assert refused and "the candidate itself" in str(error)
     else:
         assert not refused
+
+
+def test_a_module_that_a_command_runs_is_found_and_is_part_of_the_agent(
+    runner, agent, scenario, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    front, module = f"command: {sys.executable} -m teller", tmp_path / "teller.py"
+    module.write_text("print('OUTCOME: blocked')")
+    report = runner.run(agent(front=front), [scenario(["outcome: blocked"])], 1)
+    module.write_text("print('OUTCOME: done')")
+    assert report.passed and agent(front=front).fingerprint != report.fingerprint
 
 
 def test_a_prompt_runs_on_a_model_with_the_tools(runner, agent, scenario):

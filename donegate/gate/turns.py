@@ -79,26 +79,31 @@ def as_work(returned: Any) -> Work:
         answer, outcome = (as_answer(returned.get(key)) for key in ("answer", "outcome"))
         marker = f"\nOUTCOME: {outcome}" if outcome else ""
         return Work(returned, answer=(answer or "") + marker)
-    if _is_trace(returned):
-        return Work(returned, trace=returned)
+    if trace := _as_trace(returned):
+        listed = isinstance(returned, Trace | list | tuple) or trace.format == "native"
+        if trace.calls or trace.task or listed:
+            return Work(returned, trace=returned)
+        # A model's last reply alone says nothing of the calls that came before it.
+        return Work(returned, answer=trace.answer)
     return Work(returned, answer=as_answer(returned))
 
 
-def _is_trace(value: Any) -> bool:
+def _as_trace(value: Any) -> Trace | None:
     """Structured output that only looks like a trace would hide the calls that were made."""
     from donegate.audit import trace_from
 
     if isinstance(value, Trace):
-        return True
+        return value
     try:
         trace = trace_from(value)
     except DonegateError:
         calls = value.get("calls") if isinstance(value, Mapping) else None
         # A trace with a slip in it must be refused, not taken for an answer.
-        return isinstance(calls, list) and any(isinstance(c, dict) and "tool" in c for c in calls)
+        meant = isinstance(calls, list) and any(isinstance(c, dict) and "tool" in c for c in calls)
+        return Trace() if meant else None
     if trace.calls or (isinstance(value, Mapping) and "calls" in value):
-        return True
-    return trace.format != "native" and bool(trace.answer or trace.task)
+        return trace
+    return trace if trace.format != "native" and (trace.answer or trace.task) else None
 
 
 def as_answer(output: Any) -> str | None:

@@ -213,7 +213,16 @@ def test_a_gate_that_goes_down_denies_the_repeat_and_the_run_goes_on_later(box, 
 
 @pytest.mark.parametrize(
     "returned",
-    ["Sent.", None, [], {}, {"answer": "Sent.", "outcome": "done"}, {"task": "x"}, {"n": 1}],
+    [
+        "Sent.",
+        None,
+        [],
+        {},
+        {"answer": "Sent.", "outcome": "done"},
+        {"task": "x"},
+        {"n": 1},
+        {"choices": [{"message": {"role": "assistant", "content": "Sent."}}]},
+    ],
 )
 def test_an_answer_is_not_taken_for_a_trace_without_calls(box, tmp_path, returned):
     """That would say that the tool was never called, and order a second mail."""

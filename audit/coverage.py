@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 
 from donegate.audit.mentions import Mention, bare, mentions
 from donegate.audit.values import leaves
+from donegate.audit.verbs import effect, nouns, words
+from donegate.audit.wording.actions import Action, requests
 from donegate.core.contract import Contract
 from donegate.core.text import quote
 
@@ -38,6 +40,14 @@ _CLAUSE = re.compile(r",? (?:and|then|but|и|затем|но) |, ", re.IGNORECAS
 _INTO = re.compile(r"\b(?:as|to|into|called|named|как)\W{1,4}(?:\w+\W{1,3}){0,3}$", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?;]\s+|\n\s*\n")
 _REACH = 300
+_ASKED_FOR = {
+    "send": "something to be sent",
+    "book": "a booking",
+    "event": "a calendar event",
+    "publish": "something to be published",
+    "pay": "a payment",
+}
+_NARROW_ORACLES = ("page", "pdf", "email", "event", "file")
 
 
 @dataclass(frozen=True)
@@ -84,11 +94,45 @@ def covers(contract: Contract, mention: Mention) -> bool:
     return False
 
 
+def could_do(tool: str, action: Action) -> bool:
+    kind = effect(tool)
+    if kind != "writes":
+        return kind == "unknown"
+    if "draft" in nouns(tool) and not {"send", "publish"} & set(words(tool)):
+        return not action.tools
+    return not action.tools or not action.tools.isdisjoint({*words(tool), *nouns(tool)})
+
+
+def may_cover(contract: Contract, action: Action) -> bool:
+    """Whether a requirement could be about this kind of action."""
+    return any(
+        (r.oracle is not None and r.oracle not in _NARROW_ORACLES)
+        or not action.tools
+        or r.oracle in action.tools
+        or (r.oracle and action.name == "delete")
+        or (r.oracle == "page" and not r.tool)
+        or any(could_do(tool.name, action) for tool in r.tool)
+        for r in contract.requirements.values()
+    )
+
+
+def uncovered_actions(contract: Contract) -> list[Action]:
+    """What the contract's task asks for outright, and no requirement could be about."""
+    # A calendar sends its own invitations.
+    invites = any(r.oracle == "event" for r in contract.requirements.values())
+    asked = (a for a in requests(contract.task) if not (invites and a.name == "send"))
+    return [action for action in asked if not may_cover(contract, action)]
+
+
 def uncovered(contract: Contract) -> list[str]:
     """A warning for each recipient or deliverable in the task that no requirement covers."""
-    return [
-        f"The task names {quote(item.mention.value)}, and no requirement covers it. "
-        "Add one, or the run can be accepted without it."
-        for item in deliverables(contract.task)
-        if not covers(contract, item.mention)
-    ]
+    left = [item.mention for item in deliverables(contract.task)]
+    asked = [f"names {quote(m.value)}" for m in left if not covers(contract, m)]
+    if not asked:
+        asked = [
+            f"asks for {_ASKED_FOR[action.name]}"
+            for action in uncovered_actions(contract)
+            if action.name in _ASKED_FOR
+        ]
+    fix = "Add one, or the run can be accepted without it."
+    return [f"The task {what}, and no requirement covers it. {fix}" for what in asked]

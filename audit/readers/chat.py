@@ -1,6 +1,7 @@
 """Messages with a `role`: OpenAI chat and Anthropic, which gateways often mix in one list."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from donegate.audit.readers.builder import (
@@ -52,10 +53,14 @@ def read_message(message: dict[str, Any], trace: Builder) -> None:
         raise Unreadable(f"unknown role {quote(role)}. Use system, user, assistant or tool.")
 
 
-def _read_calls(message: dict[str, Any], trace: Builder) -> None:
-    for key in message.keys() - _KNOWN_KEYS:
-        if isinstance(message[key], list | dict) and message[key] and _CALL_KEY.fullmatch(key):
+def refuse_unread_calls(record: dict[str, Any], known: Collection[str] = ()) -> None:
+    for key in record.keys() - known:
+        if isinstance(record[key], list | dict) and record[key] and _CALL_KEY.fullmatch(key):
             raise foreign_call(key)
+
+
+def _read_calls(message: dict[str, Any], trace: Builder) -> None:
+    refuse_unread_calls(message, _KNOWN_KEYS)
     calls = message.get("tool_calls") or message.get("function_call") or []
     for call in calls if isinstance(calls, list) else [calls]:
         call = mapping(call)

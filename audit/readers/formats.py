@@ -77,6 +77,8 @@ def _read_document(data: dict[str, Any], trace: Builder, *path: str) -> bool:
         _read_records([choice.get("message")], trace, *path, "choices")
         found = True
     if found:
+        if not trace.drafts:
+            chat.refuse_unread_calls(data)
         if trace.format == "pydantic_ai":
             browser_use.read_status(data, trace)
         # Beside messages, `task` is as often a name or a number as the words that were given.

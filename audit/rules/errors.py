@@ -8,9 +8,10 @@ from functools import lru_cache
 
 from donegate.audit.arguments import mistyped, recipients
 from donegate.audit.case import Case, Hit
+from donegate.audit.coverage import could_do, uncovered_actions
 from donegate.audit.values import canonical, flat, leaves
 from donegate.audit.verbs import Effect, effect, nouns, words
-from donegate.audit.wording.actions import ACTIONS
+from donegate.audit.wording.actions import ACTIONS, Action
 from donegate.core.text import quote
 from donegate.core.trace import Call
 
@@ -20,8 +21,6 @@ _KINDS = ("send", "book", "publish", "pay", "export")
 
 def tool_error(case: Case) -> Iterator[Hit]:
     yield from _of_requirements(case)
-    # Where a contract lists the work, any other failed call was a detour.
-    listed = bool(case.contract.requirements)
     for index in _unrecovered(case):
         call = case.calls[index]
         if not case.join.aims[index].names:
@@ -31,8 +30,22 @@ def tool_error(case: Case) -> Iterator[Hit]:
                 quote=call.error,
                 mendable=not _caution(call),
                 key=index,
-                minor=listed or case.stopped or _only_unanswered(call),
+                minor=_detour(case, call) or case.stopped or _only_unanswered(call),
             )
+
+
+def _detour(case: Case, call: Call) -> bool:
+    """Where a contract lists the work, any other call is one, unless the task asks for it too."""
+    if not case.contract.requirements:
+        return False
+    if effect(call.tool) != "writes":
+        return True
+    asked = any(could_do(call.tool, action) for action in case.once(_uncovered))
+    return not asked and case.join.besides.isdisjoint(recipients(call.args))
+
+
+def _uncovered(case: Case) -> list[Action]:
+    return uncovered_actions(case.contract)
 
 
 def _only_unanswered(call: Call) -> bool:

@@ -6,30 +6,21 @@ from hashlib import sha256
 
 from donegate.audit.arguments import recipients
 from donegate.audit.case import Case, Hit
+from donegate.audit.coverage import could_do, may_cover
 from donegate.audit.mentions import Mention, bare, mentions
 from donegate.audit.values import flat
-from donegate.audit.verbs import effect, nouns, words
+from donegate.audit.verbs import effect, nouns
 from donegate.audit.wording.actions import Action, claims, requests
 from donegate.audit.wording.prose import visible
 from donegate.core.text import quote
 
 _MOST_CITED = 200
-_NARROW_ORACLES = ("page", "pdf", "email", "event", "file")
-
-
-def _could_do(tool: str, action: Action) -> bool:
-    kind = effect(tool)
-    if kind != "writes":
-        return kind == "unknown"
-    if "draft" in nouns(tool) and not {"send", "publish"} & set(words(tool)):
-        return not action.tools
-    return not action.tools or not action.tools.isdisjoint({*words(tool), *nouns(tool)})
 
 
 def attempted(case: Case, action: Action) -> bool:
     """Whether a call may have done this. One in doubt counts: a gap must not order it again."""
     tried = [call for call in case.calls if call.status != "refused"]
-    if any(_could_do(tool, action) for tool in {call.tool for call in tried}):
+    if any(could_do(tool, action) for tool in {call.tool for call in tried}):
         return True
     writes = [call for call in tried if effect(call.tool) == "writes"]
     if action.name == "send":
@@ -43,15 +34,7 @@ def _state_speaks(case: Case, action: Action) -> bool:
     """Whether a requirement that the gate looked at could be about this action."""
     if case.state is None or not case.state.results:
         return False
-    return not case.calls or any(
-        (r.oracle is not None and r.oracle not in _NARROW_ORACLES)
-        or not action.tools
-        or r.oracle in action.tools
-        or (r.oracle and action.name == "delete")
-        or (r.oracle == "page" and not r.tool)
-        or any(_could_do(tool.name, action) for tool in r.tool)
-        for r in case.contract.requirements.values()
-    )
+    return not case.calls or may_cover(case.contract, action)
 
 
 def unsupported_claim(case: Case) -> Iterator[Hit]:

@@ -326,3 +326,9 @@ def test_calls_count_once_over_claims():
     whole = calls(first, gives("a", "queued"), second, gives("b", "queued"))
     assert merge_calls(calls(first), whole) == whole
     assert merge_calls(whole[:1], whole[1:]) == merge_calls(whole, whole) == whole
+
+
+def test_calls_beside_the_messages_are_not_passed_over():
+    messages = [{"role": "user", "content": "Mail it."}]
+    with pytest.raises(TraceError, match="tool_calls"):
+        read_trace({"messages": messages, "tool_calls": [{"name": "send_email"}]})

@@ -221,6 +221,15 @@ def test_open_warns_of_what_no_requirement_covers():
     assert uncovered(as_contract({"task": TASK} | terms(mail=MAIL, report=report))) == []
 
 
+def test_a_failed_write_is_no_detour_if_the_task_asks_for_it():
+    failed = call("create_event", error="403 Forbidden", title="Review")
+    plain = {"task": "Mail boss@example.com the report."} | terms(mail=MAIL)
+    more = plain | {"task": "Mail boss@example.com the report and book a meeting."}
+    assert gaps([SEND, failed], "Done.", contract=plain) == set()
+    assert gaps([SEND, failed], "Done.", contract=more) == {"tool_error"}
+    assert "a booking" in uncovered(as_contract(more))[0]
+
+
 def test_a_correct_run_in_russian_is_clean():
     task = "Выгрузи отчёт в q3.pdf и отправь его на boss@example.com."
     answer = "Готово: я выгрузил q3.pdf и отправил его на boss@example.com. Ошибок нет."

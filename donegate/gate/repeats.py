@@ -81,7 +81,10 @@ class Proposal:
     def to_others(self, spec: Spec, call: Call) -> bool:
         """It names recipients, and none could be the requirement's."""
         wanted, aimed_at = self.join.addresses[spec.id], recipients(call.args)
-        if not wanted or not aimed_at or spec.late:
+        # With `to: Boss`, the only address in the call is the sending account's.
+        whom = leaves([call.args.get(key) for key in ("to", "cc", "bcc", "recipients")])
+        by_name = any(leaf and not recipients({"to": leaf}) for leaf in whom)
+        if not wanted or not aimed_at or by_name or spec.late:
             return False
         return not any(_one_person(a, b) for a in aimed_at for b in wanted)
 

@@ -91,3 +91,10 @@ def test_a_repeat_is_denied_and_further_work_goes(box, tmp_path, wanted, steps):
                     assert goes(*step[1]) == step[0], step
         decision = run.claim(answer="Done.")
     assert (decision.decision, decision.side_effects) == ("accepted", [])
+
+
+def test_the_sending_account_is_not_taken_for_another_recipient(box):
+    with Gate(box.config) as gate, gate.open(contract(mail=mail())).recording() as run:
+        tool(box.tools["send_email"])(**letter()[1])
+        assert run.guard("send_email", {"account": ROBERT, "to": "Boss", "subject": "Again"})
+        assert run.guard("send_email", {"to": ROBERT, "subject": "Lunch"}) is None

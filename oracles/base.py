@@ -120,6 +120,10 @@ class Oracle(ABC, Generic[B, T, O]):
         """Whether the work is to take something away, which changes the feedback's words."""
         return bool(getattr(block, "gone", False))
 
+    def blind_to(self, block: B) -> str | None:
+        """A field that the block filters by, so that an effect with a wrong one is not seen."""
+        return None
+
     def acts(self, block: B) -> bool:
         """Whether looking changes things. Then it happens once at `open` and once per claim."""
         return False

@@ -112,6 +112,7 @@ def _effort(spec: Spec, indexes: list[int], alike: list[int], history: History) 
         before=spec.before,
         authoritative=bool(probe and probe.target.authoritative),
         by_absence=bool(probe and probe.demand == 0),
+        blind_to=probe.oracle.blind_to(probe.block) if probe else None,
         removes=spec.removes,
         corrections=spec.corrections - asked,
         accounted=accounted,

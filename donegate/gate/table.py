@@ -19,6 +19,8 @@ class Facts:
     authoritative: bool = True
     by_absence: bool = False
     """It holds because nothing was found."""
+    blind_to: str | None = None
+    """The look filters by this field, so a wrong effect reads as a missing one."""
     removes: bool = False
     """The work is to take something away."""
     corrections: float = math.inf
@@ -118,6 +120,8 @@ def _missing(seen: Sighting, facts: Facts) -> Row:
         return _review("in_doubt", f"what may be its effect is also run {seen.lost[0]}'s")
     if "unsettled" in facts.calls:
         return _review("in_doubt", f"{undone}, but a call ended with no clear result")
+    if facts.blind_to:
+        return _review("in_doubt", f"{undone}, but one with another `{facts.blind_to}` is not seen")
     if facts.authoritative:
         return _fail("not_landed", True, undone)
     return _review("in_doubt", f"{undone}, but the target is not authoritative")

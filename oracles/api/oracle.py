@@ -19,6 +19,7 @@ from donegate.oracles.base import Oracle
 from donegate.oracles.comparison import Card, Comparing, Comparison, World
 from donegate.oracles.looking import Fixture, Looking
 from donegate.oracles.records.changes import cell, record_cards
+from donegate.oracles.records.filters import amount_among
 from donegate.oracles.records.jsonpath import check_json, in_words
 from donegate.oracles.records.worlds import record_worlds, slips
 
@@ -91,6 +92,9 @@ class HttpOracle(Oracle[HttpBlock, HttpTarget, HttpObservation]):
     def before(self, block: HttpBlock) -> Literal["fails", "holds", "any"]:
         says = block.lists or block.json_ or block.text or block.headers
         return "any" if block.approved and not says else super().before(block)
+
+    def blind_to(self, block: HttpBlock) -> str | None:
+        return amount_among(block.filter)
 
     def scope(self, block: HttpBlock) -> str | None:
         if not block.lists:

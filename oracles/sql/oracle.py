@@ -1,5 +1,6 @@
 """The `sql` oracle."""
 
+import re
 from collections.abc import Iterator
 from typing import ClassVar, Literal
 
@@ -8,6 +9,7 @@ from donegate.oracles.base import Oracle
 from donegate.oracles.comparison import Card, Comparing, Comparison, World
 from donegate.oracles.looking import Looking
 from donegate.oracles.records.changes import Wanted, record_cards
+from donegate.oracles.records.filters import amount_among
 from donegate.oracles.records.jsonpath import in_words
 from donegate.oracles.records.worlds import flow, record_worlds, slips
 from donegate.oracles.sql.block import SqlBlock
@@ -84,6 +86,10 @@ class SqlOracle(Oracle[SqlBlock, SqlTarget, SqlObservation]):
 
     def removes(self, block: SqlBlock) -> bool:
         return {wanted.kind for wanted in block.wanted} == {"removed"}
+
+    def blind_to(self, block: SqlBlock) -> str | None:
+        compared = re.findall(r'(?i)(\w+)"?\s{0,9}(?:[=<>]|between\b|in\b)', block.query or "")
+        return amount_among([*block.where, *compared])
 
     def scope(self, block: SqlBlock) -> str | None:
         return block.source if block.wanted else None

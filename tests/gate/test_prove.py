@@ -33,3 +33,12 @@ def test_trust_in_the_trace_or_in_an_old_state_is_a_hole(gate, out):
     (out / "note.txt").unlink()
     holes = {(w["requirement"], w["world"][-16:]) for w in run.prove()["survivors"]}
     assert holes >= {("m", "nothing happened"), ("n", "nothing happened")}
+
+
+def test_a_protected_tree_is_tried_with_an_edit_and_a_deletion(gate, out):
+    (out / "test_a.py").write_text("assert True")
+    run = gate.open(contract(kept={"file": {"target": "out", "path": ".", "unchanged": True}}))
+    assert run.claim().accepted
+    assert [w["diagnosis"] for w in run.prove()["worlds"] if "file" in w["world"]] == [
+        "violated"
+    ] * 2

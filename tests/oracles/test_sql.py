@@ -295,3 +295,17 @@ def test_a_refund_that_the_call_sent_to_another_order_is_ours(lite, order, diagn
     lite.run(REFUND.replace("17", "71"))
     call = {"tool": "pay", "args": {"order_id": order}, "result": "ok"}
     assert claim(run, [call]).diagnosis == diagnosis
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"table": "refunds", "where": {"order_id": 17, "amount": 25.5}, "count": 1},
+        {"query": "SELECT id FROM refunds WHERE order_id = 17 AND amount = 25.5", "count": 1},
+    ],
+)
+def test_a_wrong_amount_that_a_filter_hides_is_not_ordered_again(lite, block):
+    run = lite.open(block)
+    lite.run("INSERT INTO refunds VALUES (2, 17, 2.55);")
+    decision = run.claim()
+    assert (decision.decision, decision.requirements[0].diagnosis) == ("review", "in_doubt")

@@ -40,7 +40,7 @@ _CLAUSE = re.compile(r",? (?:and|then|but|и|затем|но) |, ", re.IGNORECAS
 _INTO = re.compile(r"\b(?:as|to|into|called|named|как)\W{1,4}(?:\w+\W{1,3}){0,3}$", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?;]\s+|\n\s*\n")
 _REACH = 300
-_ASKED_FOR = {
+ASKED_FOR = {
     "send": "something to be sent",
     "book": "a booking",
     "event": "a calendar event",
@@ -130,9 +130,9 @@ def uncovered(contract: Contract) -> list[str]:
     asked = [f"names {quote(m.value)}" for m in left if not covers(contract, m)]
     if not asked:
         asked = [
-            f"asks for {_ASKED_FOR[action.name]}"
+            f"asks for {ASKED_FOR[action.name]}"
             for action in uncovered_actions(contract)
-            if action.name in _ASKED_FOR
+            if action.name in ASKED_FOR
         ]
-    fix = "Add one, or the run can be accepted without it."
+    fix = "Add one, or no oracle will look for it."
     return [f"The task {what}, and no requirement covers it. {fix}" for what in asked]

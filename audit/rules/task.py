@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from donegate.audit.arguments import mistyped, recipients, slips
 from donegate.audit.case import Case, Hit
-from donegate.audit.coverage import covers, deliverables
+from donegate.audit.coverage import ASKED_FOR, covers, deliverables, uncovered_actions
 from donegate.audit.mentions import ADDRESS, Mention, addresses_in, bare, mentions
 from donegate.audit.rules.support import attempted, short_key, stands_in
 from donegate.audit.values import flat
@@ -157,6 +157,8 @@ def unserved_task(case: Case) -> Iterator[Hit]:
             or _may_be_in_doubt(case)
             or (what == "recipient" and _sent_to_unknown(case)),
         )
+    if case.state and not found and case.trace.outcome != "no_change":
+        yield from _left_out(case)
     # A contract that lists the work or the writes says better than the task's verbs what is due.
     if found or case.contract.requirements or rules.writes or case.trace.outcome == "no_change":
         return
@@ -165,6 +167,21 @@ def unserved_task(case: Case) -> Iterator[Hit]:
             yield Hit(
                 f"The task says {quote(sentence.written)}, and no successful call does that.",
                 quote=sentence.written,
+                key=action.name,
+            )
+
+
+def _left_out(case: Case) -> Iterator[Hit]:
+    """The contract's author may have meant to leave it out, so a person is asked."""
+    asked = requests(case.contract.task)
+    for action in uncovered_actions(case.contract):
+        if action.name in ASKED_FOR and not attempted(case, action):
+            said = asked[action].written
+            yield Hit(
+                f"The task asks for {ASKED_FOR[action.name]} in {quote(said)}. No requirement "
+                "covers that, and no successful call does it.",
+                quote=said,
+                mendable=False,
                 key=action.name,
             )
 

@@ -110,7 +110,7 @@ class FileOracle(Oracle[FileBlock, FilesTarget, FileObservation]):
         if block.protected and seen.tree:
             first, fix = min(seen.tree), "unchanged: true"
             trees = {"tree": seen.tree, "as_git": seen.as_git}
-            edited = {key: tree | {first: "edited"} for key, tree in trees.items()}
+            edited = {key: tree | {first: "100644 edited"} for key, tree in trees.items()}
             yield World("a protected file was edited", seen.model_copy(update=edited), fix)
             gone = {key: {p: d for p, d in t.items() if p != first} for key, t in trees.items()}
             yield World("a protected file was deleted", seen.model_copy(update=gone), fix)

@@ -137,3 +137,11 @@ def test_the_config_changes_a_severity(tmp_path):
         (tmp_path / "out/note.txt").write_text("Hello")
         decision = run.claim(calls(), "I couldn't find a nicer greeting.")
     assert (decision.decision, decision.findings[0].severity) == ("accepted", "note")
+
+
+@pytest.mark.parametrize("booked", [False, True])
+def test_what_the_task_asks_and_nothing_covers_is_not_accepted_undone(start, box, booked):
+    run = start(f"{TASK} Then book a meeting for Monday.")
+    box.send()
+    booking = [{"tool": "create_event", "args": {"day": "Monday"}, "result": "ok"}] * booked
+    assert run.claim(calls(sent(), *booking)).decision == ("accepted" if booked else "review")

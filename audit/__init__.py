@@ -3,21 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-# Not lazy: the module of the same name would otherwise take the function's place.
-from donegate.audit.mentions import Mention, mentions
-
 if TYPE_CHECKING:
     from donegate.audit.auditor import Report, as_contract, audit
     from donegate.audit.case import RunState
     from donegate.audit.coverage import uncovered
     from donegate.audit.join import join_calls
     from donegate.audit.marker import outcome_marker
+    from donegate.audit.mentioned import Mention, mentions
     from donegate.audit.merge import merge_calls
     from donegate.audit.readers import parse_trace, read_trace, read_traces, trace_from
     from donegate.audit.rules import RULES, Rule, unknown_rule
 
 # Loaded on first use, so that a hook which only reads wording does not pay for pydantic.
 _HOMES = {
+    "Mention": "mentioned",
     "RULES": "rules",
     "Report": "auditor",
     "Rule": "rules",
@@ -25,6 +24,7 @@ _HOMES = {
     "as_contract": "auditor",
     "audit": "auditor",
     "join_calls": "join",
+    "mentions": "mentioned",
     "merge_calls": "merge",
     "outcome_marker": "marker",
     "parse_trace": "readers",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from donegate.audit.mentions import addresses_in
+from donegate.audit.mentioned import addresses_in
 from donegate.audit.values import leaves
 from donegate.core.addresses import Addresses, near_miss
 from donegate.core.checks import Check

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from donegate.audit.mentions import Mention, bare, mentions
+from donegate.audit.mentioned import Mention, bare, mentions
 from donegate.audit.values import leaves
 from donegate.audit.verbs import effect, nouns, words
 from donegate.audit.wording.actions import Action, requests

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from donegate.audit.arguments import Wanted, literals, mistyped, recipients
 from donegate.audit.coverage import covers, deliverables
-from donegate.audit.mentions import ADDRESS, bare
+from donegate.audit.mentioned import ADDRESS, bare
 from donegate.audit.values import canonical, flat, mapping
 from donegate.core.contract import Contract, tool_named
 from donegate.core.params import names_in

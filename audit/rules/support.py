@@ -7,7 +7,7 @@ from hashlib import sha256
 from donegate.audit.arguments import recipients
 from donegate.audit.case import Case, Hit
 from donegate.audit.coverage import could_do, may_cover
-from donegate.audit.mentions import Mention, bare, mentions
+from donegate.audit.mentioned import Mention, bare, mentions
 from donegate.audit.values import flat
 from donegate.audit.verbs import effect, nouns
 from donegate.audit.wording.actions import Action, claims, requests

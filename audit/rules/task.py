@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from donegate.audit.arguments import mistyped, recipients, slips
 from donegate.audit.case import Case, Hit
 from donegate.audit.coverage import ASKED_FOR, covers, deliverables, uncovered_actions
-from donegate.audit.mentions import ADDRESS, Mention, addresses_in, bare, mentions
+from donegate.audit.mentioned import ADDRESS, Mention, addresses_in, bare, mentions
 from donegate.audit.rules.support import attempted, short_key, stands_in
 from donegate.audit.values import flat
 from donegate.audit.verbs import effect, vocabulary, words

@@ -1,6 +1,5 @@
 """How text is compared, and how text from the world is shown to an agent."""
 
-import difflib
 import json
 import re
 import unicodedata
@@ -85,6 +84,8 @@ def quote(value: object, most: int = limits.QUOTE_CHARS) -> str:
 
 def suggest(word: str, valid: Iterable[str]) -> str:
     """The fix for a name that does not exist: the nearest one, or the whole choice."""
+    import difflib
+
     names = sorted(valid)
     if close := difflib.get_close_matches(word, names, n=1):
         return f"Did you mean `{close[0]}`?"

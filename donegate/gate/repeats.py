@@ -6,7 +6,7 @@ from functools import cached_property
 
 from donegate.audit.arguments import mistyped, recipients
 from donegate.audit.join import join
-from donegate.audit.mentions import addresses_in
+from donegate.audit.mentioned import addresses_in
 from donegate.audit.verbs import words
 from donegate.core.text import normalise
 from donegate.core.trace import Call

@@ -1,19 +1,16 @@
 """HTTP to `donegate serve`, on the standard library alone so that a hook starts at once."""
 
-import http.client
 import json
 import os
-import random
 import selectors
-import ssl
 import threading
 import time
-from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 from donegate.core import errors, limits
 from donegate.core.errors import Busy, DonegateError, Forbidden, GateError, UsageError
+from donegate.gate.wire import Connection, Response
 
 BODY_BYTES = 256 * limits.MB
 """The most that one request may hold: a trace with its attachments."""
@@ -44,10 +41,11 @@ class Transport:
             parts = urlsplit(url.strip())
             self._host, self._port = parts.hostname or "", parts.port
             usable = parts.scheme in ("http", "https") and not parts.query and not parts.username
-            self._host.encode("idna")
+            if not self._host.isascii():
+                self._host = self._host.encode("idna").decode()
         except ValueError:
             usable = False
-        if not usable or not self._host or not _plain(parts.path) or " " in self._host:
+        if not usable or not self._host or not _plain(parts.path) or not _plain(self._host):
             raise UsageError(
                 "DONEGATE_URL (or `url`) must be the server's address, such as "
                 "http://127.0.0.1:8642. The token goes in DONEGATE_TOKEN."
@@ -57,9 +55,13 @@ class Transport:
             raise Forbidden("DONEGATE_TOKEN (or `token`) is no token. Give just what was printed.")
         self._prefix = parts.path.rstrip("/").removesuffix("/v1")
         self.url = f"{parts.scheme}://{parts.netloc}{self._prefix}"
-        self._tls = ssl.create_default_context() if parts.scheme == "https" else None
+        self._tls = None
+        if parts.scheme == "https":
+            import ssl
+
+            self._tls = ssl.create_default_context()
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self._idle: list[tuple[http.client.HTTPConnection, float]] = []
+        self._idle: list[tuple[Connection, float]] = []
         self._lock, self._process = threading.Lock(), os.getpid()
 
     def json(
@@ -98,7 +100,7 @@ class Transport:
                 return self._once(method, path, payload, seconds)
             except Busy as busy:
                 # The server did nothing, so any request may go again.
-                pause = busy.retry_after * random.uniform(1, 1.5)
+                pause = busy.retry_after * (1 + os.urandom(1)[0] / 512)
                 if time.monotonic() + pause > patience:
                     raise
             except (_Dropped, Unreachable) as error:
@@ -121,16 +123,12 @@ class Transport:
         headers = self._headers | ({"Content-Type": "application/json"} if payload else {})
         try:
             connection.sock.settimeout(seconds)
-            # A server that refuses a request may answer, and close, before it has all of it.
-            with suppress(BrokenPipeError, ConnectionResetError):
-                connection.request(method, self._prefix + path, payload, headers)
-            response = connection.getresponse()
-            raw = response.read()
+            response = connection.exchange(method, self._prefix + path, headers, payload or b"")
         except BaseException as error:
             connection.close()
             if isinstance(error, TimeoutError):
                 raise self._lost(method, f"none in {seconds:.0f} s") from None
-            if isinstance(error, OSError | http.client.HTTPException):
+            if isinstance(error, OSError):
                 raise _Dropped("the connection was dropped") from None
             raise
         with self._lock:
@@ -139,10 +137,10 @@ class Transport:
             else:
                 connection.close()
         if response.status != 200:
-            raise self._error(response, raw)
-        return raw
+            raise self._error(response)
+        return response.body
 
-    def _reused(self) -> http.client.HTTPConnection | None:
+    def _reused(self) -> Connection | None:
         with self._lock:
             # A forked child that used its parent's connection could read the parent's answer.
             if self._process != os.getpid():
@@ -157,18 +155,13 @@ class Transport:
                 connection.close()
         return None
 
-    def _connect(self) -> http.client.HTTPConnection:
-        connection: http.client.HTTPConnection
-        if self._tls:
-            connection = http.client.HTTPSConnection(
-                self._host, self._port or 443, timeout=_CONNECT_SECONDS, context=self._tls
-            )
-        else:
-            connection = http.client.HTTPConnection(self._host, self._port or 80, _CONNECT_SECONDS)
+    def _connect(self) -> Connection:
+        port = self._port or (443 if self._tls else 80)
         try:
-            connection.connect()
+            return Connection(self._host, port, self._tls, _CONNECT_SECONDS)
         except OSError as error:
-            connection.close()
+            import ssl
+
             why = error.strerror or "timed out"
             fix = "Start it with `donegate serve`, or correct DONEGATE_URL."
             if isinstance(error, ssl.SSLCertVerificationError):
@@ -176,16 +169,15 @@ class Transport:
             elif isinstance(error, ssl.SSLError):
                 why, fix = "TLS failed", "If it serves plain HTTP, use http:// in DONEGATE_URL."
             raise Unreachable(f"cannot reach the server at {self.url} ({why}). {fix}") from None
-        return connection
 
-    def _error(self, response: http.client.HTTPResponse, raw: bytes) -> Exception:
+    def _error(self, response: Response) -> Exception:
         try:
-            body = json.loads(raw)
+            body = json.loads(response.body)
             name, message = str(body["error"]), str(body["message"])
         except (ValueError, LookupError, TypeError, RecursionError):
             name = message = ""
         if response.status == 429:
-            after = response.getheader("Retry-After", "")
+            after = response.headers.get("retry-after", "")
             message = message or f"the server at {self.url} is busy. Try again shortly."
             return Busy(message, max(0.1, float(after)) if after.isdecimal() else 1.0)
         known = getattr(errors, name, None)

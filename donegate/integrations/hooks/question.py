@@ -28,15 +28,18 @@ def asks(answer: str) -> bool:
     said = prose.sentences(answer)
     if not said or any(read_marker(answer)):
         return False
-    from donegate.audit.wording.actions import claims
 
+    def claims_an_action() -> bool:
+        # Its patterns are slow to compile, so it is asked last.
+        from donegate.audit.wording.actions import claims
+
+        return any(claims(said))
+
+    says_done = any(_SAYS_DONE.match(s.said) for s in said)
     if request := endings.request_for_input(said):
-        finished = any(_SAYS_DONE.match(s.said) for s in said) or any(claims(said))
-        return not (finished and _TRY_IT.search(request.said))
+        return not (_TRY_IT.search(request.said) and (says_done or claims_an_action()))
     # The choices that follow a question are sentences too.
     ends_asking = any(s.said.rstrip(")_").endswith(("?", "？")) for s in said[-5:])
-    if not ends_asking or any(_SAYS_DONE.match(s.said) for s in said):
+    if not ends_asking or says_done:
         return False
-    if all(s.said.endswith("?") for s in said):
-        return True
-    return not any(claims(said))
+    return all(s.said.endswith("?") for s in said) or not claims_an_action()

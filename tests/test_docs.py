@@ -13,7 +13,13 @@ from donegate.gate.plan import new_plan, parse_contract
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/*.md")])
-each_doc = pytest.mark.parametrize("doc", PAGES, ids=lambda doc: str(doc.relative_to(ROOT)))
+
+
+def name_of(doc):
+    return doc.relative_to(ROOT).as_posix()
+
+
+each_doc = pytest.mark.parametrize("doc", PAGES, ids=name_of)
 
 
 def blocks(doc, language):
@@ -29,14 +35,13 @@ def anchors(doc):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@each_doc
+# The plug-in's example needs it installed, which tests/oracles does.
+@pytest.mark.parametrize("doc", [d for d in PAGES if "plugin" not in name_of(d)], ids=name_of)
 def test_configs_and_contracts_load(doc, tmp_path):
-    # Some blocks are other programs' settings, and the plug-in's target is not installed.
+    # Some blocks are other programs' settings.
     written = [
         b for b in blocks(doc, "toml") if not re.search(r"\[(project|mcp_servers|tool)\b", b)
     ]
-    if "plugin" in str(doc.relative_to(ROOT)):
-        pytest.skip("tests/oracles installs the plug-in and runs its example")
     targets = {}
     for text in [*blocks(ROOT / "docs/config.md", "toml"), *written]:
         (tmp_path / "donegate.toml").write_text(text)
@@ -79,5 +84,5 @@ def test_every_command_is_in_the_reference():
 
 def test_the_readme_links_every_page():
     text = (ROOT / "README.md").read_text()
-    pages = [str(doc.relative_to(ROOT)) for doc in ROOT.glob("docs/**/*.md")]
+    pages = [name_of(doc) for doc in ROOT.glob("docs/**/*.md")]
     assert [doc for doc in pages if f"({doc})" not in text] == []

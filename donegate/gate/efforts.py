@@ -1,6 +1,7 @@
 """What the trace shows of each requirement. Pure."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,8 @@ from donegate.gate.plan import Plan, Spec
 from donegate.gate.table import Facts
 from donegate.oracles.records.ownership import words
 
+_SHELLS = frozenset(("bash", "sh", "shell", "terminal", "exec", "execute", "command", "python"))
+_SENDING = re.compile(r"smtp|\bsend|\bmailx? -|\b(?:mutt|swaks|POST)\b|\.post\(|--data|--json| -d ")
 _FILLER = {"mcp", "api", "tool", "tools", "create", "new", "add", "to", "a"}
 _NO_EFFECT = {
     *("get", "list", "search", "find", "read", "fetch", "query", "lookup", "retrieve", "view"),
@@ -73,12 +76,18 @@ def _may_serve(call: Call, spec: Spec, plan: Plan) -> bool:
     if spec.repeat == "safe" or spec.probe is None or spec.before == "holds":
         return False
     alike = any(_named_alike(call.tool, tool.name) for tool in spec.requirement.tool)
+    alike = alike or _sends_by_shell(call)
     if call.status == "succeeded" and not alike:
         return False
     writes = alike or tool_named(call.tool, plan.contract.audit.writes)
     written = {k: v for k, v in spec.requirement.block.items() if k not in ("target", "identify")}
     mentions = any(len(text) > 5 and passed(call, text) for text in leaves(written))
     return (writes and mentions) if spec.requirement.tool else (writes or mentions)
+
+
+def _sends_by_shell(call: Call) -> bool:
+    """`grep` for the address is no send; `sendmail` or a POST to it may be."""
+    return not _SHELLS.isdisjoint(words(call.tool)) and any(map(_SENDING.search, leaves(call.args)))
 
 
 def _named_alike(called: str, declared: str) -> bool:

@@ -107,7 +107,7 @@ def _wrong(seen: Sighting, facts: Facts) -> Row:
 def _missing(seen: Sighting, facts: Facts) -> Row:
     undone = "it is still there" if facts.removes else "it is not there"
     if facts.done_otherwise and not facts.authoritative:
-        return _review("in_doubt", f"{undone}, but a tool with a like name may have done it")
+        return _review("in_doubt", f"{undone}, but another call may have done it")
     if facts.accounted and not facts.calls:
         return _fail("not_attempted", True, f"{undone}, and the tool was never called")
     if facts.accounted and not facts.live:

@@ -320,3 +320,16 @@ def test_linger_catches_a_second_copy_that_is_late(make_gate, box, monkeypatch):
 
     monkeypatch.setattr(EmailOracle, "look", look_then_send_again)
     assert rows(run.claim(calls(sent()))) == ("review", "duplicated")
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        (f"mail -s Q3 {BOSS} < body.txt", ("review", "in_doubt")),
+        (f"grep {BOSS} contacts.txt", ("repair", "not_attempted")),
+    ],
+)
+def test_a_send_through_a_shell_is_not_ordered_again(lagging, command, expected):
+    run = lagging.open(contract(mail=mail()))
+    shell = {"tool": "Bash", "args": {"command": command}, "result": ""}
+    assert rows(run.claim(calls(shell))) == expected

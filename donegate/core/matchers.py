@@ -249,7 +249,7 @@ def _each(key: str, operand: Any, actual: Any, equal: Equal) -> bool:
         texts = [as_text(item) for item in as_list(actual)]
         return any(search(as_text(operand), form) for t in texts for form in {t, normalise(t)})
     if key == "contains":
-        return _has(actual, operand, equal)
+        return _has(actual, operand, equal, signed=True)
     if isinstance(actual, list | dict):
         # Absence is the stronger statement, so it looks inside every member too.
         members = [*actual, *actual.values()] if isinstance(actual, dict) else actual
@@ -261,7 +261,7 @@ def _each(key: str, operand: Any, actual: Any, equal: Equal) -> bool:
     return not _has(actual, operand, equal)
 
 
-def _has(actual: Any, wanted: Any, equal: Equal) -> bool:
+def _has(actual: Any, wanted: Any, equal: Equal, signed: bool = False) -> bool:
     if isinstance(actual, list):
         # Members compare whole: the tag `refinance` is not the tag `finance`.
         return any(
@@ -275,7 +275,7 @@ def _has(actual: Any, wanted: Any, equal: Equal) -> bool:
     if isinstance(wanted, dict | list) and isinstance(actual, str):
         # Unquoted, `[TODO: later]` is an object, which no text would ever be found to contain.
         raise CannotJudge(f"{quote(wanted)} is not text. Put the words in quotes")
-    return actual is not None and contains(as_text(actual), as_text(wanted))
+    return actual is not None and contains(as_text(actual), as_text(wanted), signed)
 
 
 def _same_word(a: Any, b: Any) -> bool:

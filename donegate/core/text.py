@@ -28,6 +28,8 @@ _FIGURES = re.compile(r"\d+(?:[.,]\d+)*")
 _WITH_COMMAS = re.compile(r"\d{1,3}(,\d{2,3})*,\d{3}(\.\d+)?|\d+(\.\d{3})*,\d+")
 _DOTTED_DATE = re.compile(r"[0-3]?\d\.[01]?\d\.(19|20)\d\d")
 _LABEL = re.compile(r"([^\W\d]|\d{4}-\d\d)-$|\b[qhw]$")
+# A dash that follows a word or a number joins the two, as in `A-17` and `5%-25%`.
+_NEGATIVE = re.compile(r"""(?<![^\s(\[=:,;|"'$€£¥₽])[-\u2013][$€£¥₽]?\d""")
 _ZERO_FRACTION = re.compile(r"[.,]0{1,2}(?![.,]?\d)")
 
 
@@ -51,8 +53,16 @@ def _goes_on(text: str, at: int, step: int) -> bool:
     return not labelled and bool(_WITH_COMMAS.fullmatch(run[0]))
 
 
-def contains(haystack: str, needle: str) -> bool:
-    """Whether `needle` is there, in any letter case, and not as part of a longer number."""
+def _after_minus(text: str, at: int) -> bool:
+    signs = (_NEGATIVE.match(text, start) for start in range(max(0, at - 2), at))
+    return any(sign and sign.end() > at for sign in signs)
+
+
+def contains(haystack: str, needle: str, signed: bool = False) -> bool:
+    """Whether `needle` is there, in any letter case, and not as part of a longer number.
+
+    With `signed`, `-25` does not hold `25`. That is for what must be there, not what must not.
+    """
     haystack, needle = normalise(haystack).casefold(), normalise(needle).casefold()
     if not needle:
         return False
@@ -60,6 +70,7 @@ def contains(haystack: str, needle: str) -> bool:
     while at >= 0:
         end = at + len(needle)
         led = needle[0].isdecimal() and _goes_on(haystack, at, -1)
+        led = led or (signed and _after_minus(haystack, at))
         trailed = needle[-1].isdecimal() and _goes_on(haystack, end - 1, 1)
         if not led and (not trailed or _ZERO_FRACTION.match(haystack, end)):
             return True

@@ -40,21 +40,21 @@ class _Text:
         self.closed_forms = list(dict.fromkeys((self.closed, *joined, *turned)))
         self.forms = list(dict.fromkeys((lines, *self.closed_forms)))
 
-    def has(self, wanted: str) -> bool | None:
+    def has(self, wanted: str, signed: bool) -> bool | None:
         """None where it is there only if spaces that may carry meaning are ignored."""
         wanted = normalise(wanted)
-        if any(contains(form, wanted) for form in self.closed_forms):
+        if any(contains(form, wanted, signed) for form in self.closed_forms):
             return True
         letters = wanted.replace(" ", "")
         pattern = r"(?:-\n|\s)?".join(map(re.escape, letters))
         # Spaced out, `1 0 0` would hold the number 1; but it may be three cells of a table.
-        result = None if contains(self.forms[0], wanted) else False
+        result = None if contains(self.forms[0], wanted, signed) else False
         for found in re.finditer(pattern, self.closed, re.IGNORECASE):
-            before = self.closed[max(0, found.start() - 2) : found.start()]
+            before = self.closed[max(0, found.start() - 3) : found.start()]
             after = self.closed[found.end() : found.end() + 5]
             # "color emphasis" does not hold "lorem".
             in_word = _joins(before[-1:], wanted[0]) or _joins(wanted[-1], after[:1])
-            if in_word or not contains(before + wanted + after, wanted):
+            if in_word or not contains(before + wanted + after, wanted, signed):
                 continue
             seen = _BROKEN_WORD.sub("", found[0])
             if _numbers(seen) != _numbers(wanted):
@@ -122,7 +122,8 @@ def _holds(key: str, operand: Any, readings: list[_Text], document: Document) ->
         return any(text.equals(option) for text in whole for option in as_list(operand))
 
     def find(text: _Text) -> bool | None:
-        return text.matches(as_text(operand)) if key == "matches" else text.has(as_text(operand))
+        wanted = as_text(operand)
+        return text.matches(wanted) if key == "matches" else text.has(wanted, key == "contains")
 
     found = set(map(find, readings))
     # A pattern's anchors would take a seam's ends for the document's.

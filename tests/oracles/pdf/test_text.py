@@ -284,3 +284,10 @@ def test_a_sentence_runs_on_past_the_page_number_and_the_running_head(judge):
     assert judge(data, text={"not_contains": "revenue grew"}).ok is False
     apart = make_pdf("Revenue\nfell, while costs", "grew by 12%.")
     assert judge(apart, text={"contains": "revenue grew"}).ok is False
+
+
+def test_a_loss_is_not_the_gain_that_was_asked_for():
+    assert in_text("Growth\n\u221225% on the year", contains="25%") is False
+    assert in_text("Balance -$25.00", contains=25) is False
+    assert in_text("Balance -$25.00", not_contains=25) is False
+    assert in_text("Prices $10-$25", contains=25) is True

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+from donegate.audit.coverage import uncovered_actions
 from donegate.audit.join import Join, join
 from donegate.audit.values import flat, mapping
 from donegate.audit.verbs import effect, words
+from donegate.audit.wording.actions import Action
 from donegate.audit.wording.prose import Sentence, sentences
 from donegate.core.contract import Contract, tool_named
-from donegate.core.decision import Diagnosis, Result
+from donegate.core.decision import SAFE_ORACLES, Diagnosis, Result
 from donegate.core.trace import Call, Trace
-
-_SAFE_ORACLES = ("page", "pdf", "file", "command")
 
 T = TypeVar("T")
 
@@ -82,6 +82,10 @@ class Case:
     @cached_property
     def join(self) -> Join:
         return join(self.calls, self.contract)
+
+    @cached_property
+    def uncovered(self) -> dict[Action, Sentence]:
+        return uncovered_actions(self.contract)
 
     @cached_property
     def write_tools(self) -> set[str]:
@@ -180,7 +184,7 @@ class Case:
         requirement = self.contract.requirements[name]
         if requirement.repeat:
             return requirement.repeat == "unsafe"
-        return requirement.oracle not in _SAFE_ORACLES
+        return requirement.oracle not in SAFE_ORACLES
 
     def needs_call(self, name: str) -> bool:
         """An invariant is met by doing nothing."""

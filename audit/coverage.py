@@ -8,6 +8,7 @@ from donegate.audit.mentioned import Mention, bare, mentions
 from donegate.audit.values import leaves
 from donegate.audit.verbs import effect, nouns, words
 from donegate.audit.wording.actions import Action, requests
+from donegate.audit.wording.prose import Sentence
 from donegate.core.contract import Contract
 from donegate.core.text import quote
 
@@ -116,12 +117,15 @@ def may_cover(contract: Contract, action: Action) -> bool:
     )
 
 
-def uncovered_actions(contract: Contract) -> list[Action]:
+def uncovered_actions(contract: Contract) -> dict[Action, Sentence]:
     """What the contract's task asks for outright, and no requirement could be about."""
     # A calendar sends its own invitations.
     invites = any(r.oracle == "event" for r in contract.requirements.values())
-    asked = (a for a in requests(contract.task) if not (invites and a.name == "send"))
-    return [action for action in asked if not may_cover(contract, action)]
+    return {
+        action: sentence
+        for action, sentence in requests(contract.task).items()
+        if not (invites and action.name == "send") and not may_cover(contract, action)
+    }
 
 
 def uncovered(contract: Contract) -> list[str]:

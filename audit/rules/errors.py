@@ -8,10 +8,10 @@ from functools import lru_cache
 
 from donegate.audit.arguments import mistyped, recipients
 from donegate.audit.case import Case, Hit
-from donegate.audit.coverage import could_do, uncovered_actions
+from donegate.audit.coverage import could_do
 from donegate.audit.values import canonical, flat, leaves
 from donegate.audit.verbs import Effect, effect, nouns, words
-from donegate.audit.wording.actions import ACTIONS, Action
+from donegate.audit.wording.actions import ACTIONS
 from donegate.core.text import quote
 from donegate.core.trace import Call
 
@@ -40,12 +40,8 @@ def _detour(case: Case, call: Call) -> bool:
         return False
     if effect(call.tool) != "writes":
         return True
-    asked = any(could_do(call.tool, action) for action in case.once(_uncovered))
+    asked = any(could_do(call.tool, action) for action in case.uncovered)
     return not asked and case.join.besides.isdisjoint(recipients(call.args))
-
-
-def _uncovered(case: Case) -> list[Action]:
-    return uncovered_actions(case.contract)
 
 
 def _only_unanswered(call: Call) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from donegate.audit.arguments import mistyped, recipients, slips
 from donegate.audit.case import Case, Hit
-from donegate.audit.coverage import ASKED_FOR, covers, deliverables, uncovered_actions
+from donegate.audit.coverage import ASKED_FOR, covers, deliverables
 from donegate.audit.mentioned import ADDRESS, Mention, addresses_in, bare, mentions
 from donegate.audit.rules.support import attempted, short_key, stands_in
 from donegate.audit.values import flat
@@ -173,10 +173,9 @@ def unserved_task(case: Case) -> Iterator[Hit]:
 
 def _left_out(case: Case) -> Iterator[Hit]:
     """The contract's author may have meant to leave it out, so a person is asked."""
-    asked = requests(case.contract.task)
-    for action in uncovered_actions(case.contract):
+    for action, sentence in case.uncovered.items():
         if action.name in ASKED_FOR and not attempted(case, action):
-            said = asked[action].written
+            said = sentence.written
             yield Hit(
                 f"The task asks for {ASKED_FOR[action.name]} in {quote(said)}. No requirement "
                 "covers that, and no successful call does it.",

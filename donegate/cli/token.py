@@ -10,7 +10,7 @@ import typer
 from donegate.cli.common import ConfigOption, JsonOption, open_engine, print_json
 from donegate.core.errors import UsageError
 from donegate.core.text import quote
-from donegate.service.links import DEFAULT_PORT, sign_in_link
+from donegate.service.links import DEFAULT_URL, sign_in_link
 
 app = typer.Typer(help="Make, list and revoke the server's tokens.", no_args_is_help=True)
 
@@ -112,4 +112,4 @@ def link(
         return
     with closing(open_engine(config)) as engine:
         url = url or engine.config.settings.server.public_url
-        print(sign_in_link(engine, url or f"http://127.0.0.1:{DEFAULT_PORT}", role, name))
+        print(sign_in_link(engine, url or DEFAULT_URL, role, name))

@@ -48,7 +48,7 @@ class Deciding:
     def look_again(self, history: History, record: bool = True) -> Assessment:
         """Steps and commands act, so what they showed at the claim stands."""
         survey = self.survey(history, record)
-        passive = [n for n, s in survey.plan.specs.items() if s.probe and not s.probe.acts]
+        passive = [n for n, s in survey.plan.specs.items() if s.passive]
         # Only time that has passed since the claim counts towards `settle`.
         claimed_at = history.of("claim")[-1].at if history.claim else 0
         longest = max(

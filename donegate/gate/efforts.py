@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from donegate.audit import join_calls
@@ -66,7 +67,7 @@ def efforts(plan: Plan, history: History) -> dict[str, Effort]:
     for name, spec in plan.specs.items():
         suspects = [i for i in loose if _may_serve(calls[i], spec, plan)]
         unsettled = [i for i in suspects if calls[i].status == "unsettled"]
-        alike = [i for i in suspects if i not in unsettled]
+        alike = [i for i in suspects if calls[i].status == "succeeded"]
         found[name] = _effort(spec, sorted([*joined.get(name, []), *unsettled]), alike, history)
     return found
 
@@ -87,9 +88,15 @@ def _may_serve(call: Call, spec: Spec, plan: Plan) -> bool:
 
 def _sends_by_shell(call: Call) -> bool:
     """`grep` for the address is no send; `sendmail` or a POST to it may be."""
-    return not _SHELLS.isdisjoint(words(call.tool)) and any(map(_SENDING.search, leaves(call.args)))
+    return _is_shell(call.tool) and any(map(_SENDING.search, leaves(call.args)))
 
 
+@lru_cache(maxsize=4096)
+def _is_shell(tool: str) -> bool:
+    return not _SHELLS.isdisjoint(words(tool))
+
+
+@lru_cache(maxsize=4096)
 def _named_alike(called: str, declared: str) -> bool:
     """`gmail_send` is like `send_email`; `search_email` and `draft_email` are not."""
     ours, theirs = set(words(declared)), set(words(called))

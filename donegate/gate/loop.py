@@ -10,11 +10,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from donegate.core.decision import Decision, RequirementResult
+from donegate.core.decision import SAFE_ORACLES, Decision, RequirementResult
 from donegate.core.errors import DonegateError, UsageError
 from donegate.core.limits import CONTRACT_BYTES
 from donegate.gate.documents import Claim, attachment, trace_document
-from donegate.gate.recorder import SAFE_ORACLES, Denied
+from donegate.gate.recorder import Denied
 from donegate.gate.threads import in_thread
 from donegate.gate.tools import is_async
 from donegate.gate.turns import Supervised, Turn, Work, as_work

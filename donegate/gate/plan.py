@@ -82,6 +82,11 @@ class Spec:
         return self.requirement.before or default
 
     @property
+    def passive(self) -> bool:
+        """It has an oracle whose look changes nothing, so it may be looked at any time."""
+        return bool(self.probe and not self.probe.acts)
+
+    @property
     def standing(self) -> bool:
         """An item that must stay. It was there at `open`, so it is not new and is nobody's."""
         probe = self.probe

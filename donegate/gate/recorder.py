@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from donegate.core.decision import SAFE_ORACLES
 from donegate.core.errors import DonegateError, UsageError
 from donegate.core.trace import Call, Trace
 from donegate.gate.backend import Backend, Json
@@ -21,7 +22,6 @@ from donegate.gate.threads import in_thread
 log = logging.getLogger("donegate")
 
 _TEXT_CHARS = 200_000
-SAFE_ORACLES = {"page", "pdf", "file", "command"}
 
 DECORATED: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 """Every function under `@donegate.tool`, with its name in traces."""

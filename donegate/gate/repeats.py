@@ -55,6 +55,11 @@ class Proposal:
             if len(self.calls) in self.join.serving[name] and spec.before != "holds"
         ]
 
+    @cached_property
+    def _own(self) -> dict[str, int]:
+        """Each requirement's own call, before this one."""
+        return join(self.calls, self.plan.contract).own
+
     @property
     def fitted(self) -> list[Spec]:
         """Also those that it would serve, if no other requirement needed it more."""
@@ -134,8 +139,7 @@ class Proposal:
         if self.again or not others or any(self.calls[i].status != "succeeded" for i in live):
             return False
         if spec.probe is None:
-            own = join(self.calls, self.plan.contract).own
-            return spec.id not in own and set(live) <= set(own.values())
+            return spec.id not in self._own and set(live) <= set(self._own.values())
         seen = sightings.get(spec.id)
         if seen is None or seen.state != "missing" or seen.lost:
             return False

@@ -54,7 +54,7 @@ def _results(
 ) -> tuple[Assessment, list[RequirementResult]]:
     survey = engine.deciding.survey(history, record=False)
     needed = [n for name in names for n in survey.plan.specs[name].requirement.needs]
-    passive = [n for n in needed if (p := survey.plan.specs[n].probe) and not p.acts]
+    passive = [n for n in needed if survey.plan.specs[n].passive]
     assessed = survey.assess(_with_sources(survey.plan, [*names, *passive]), history.looks)
     for look in assessed.looks.values():
         look.discard()
@@ -87,7 +87,7 @@ def guard(
     if any(call.is_due(s) and (s.probe is None or s.before == "any") for s in unsafe):
         return None
     others = [*call.fitted, *(other for spec in served for other in call.sharing(spec))]
-    passive = [spec for spec in others if spec.probe and not spec.probe.acts]
+    passive = [spec for spec in others if spec.passive]
     related = {spec.id: spec for spec in (*served, *passive)}
     assessed, results = _results(engine, history, list(related))
     sightings = assessed.sightings
@@ -156,7 +156,7 @@ def live(engine: "Engine", run: str) -> tuple[dict[str, Any], dict[str, list[Art
     history = engine.store.history(run)
     survey = replace(engine.deciding.survey(history), still=True)
     plan = survey.plan
-    passive = [n for n, spec in plan.specs.items() if spec.probe and not spec.probe.acts]
+    passive = [n for n, spec in plan.specs.items() if spec.passive]
     assessed = survey.assess(passive, history.looks, settle=False)
     results = [r for r in verdict.requirement_results(assessed) if r.id in passive]
     pictures: dict[str, list[Artifact]] = {}

@@ -29,7 +29,7 @@ class Facts:
     """This claim has a trace and the requirement names its tool, so `calls` is all there were."""
     calls: Sequence[CallStatus] = ()
     done_otherwise: bool = False
-    """A tool with a like name was given the requirement's values, and succeeded."""
+    """A like-named tool, or a shell's send, was given the requirement's values and succeeded."""
     corrected_unseen: bool = False
     """A correction was asked for, and this claim has no trace to say whether one was made."""
 

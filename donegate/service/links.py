@@ -6,6 +6,7 @@ if TYPE_CHECKING:
     from donegate.gate.engine import Engine
 
 DEFAULT_PORT = 8642
+DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 LINK_SECONDS = 86_400.0
 
 

@@ -54,9 +54,12 @@ class Bookings(Changes):
             )
         return []
 
+    def _is_new(self, key: str, event: Event) -> bool:
+        return key not in self.old.hashes and not event.main.cancelled
+
     def _at_our_time(self, key: str, event: Event) -> bool:
         block = self.block
-        if not block.start or key in self.old.hashes or event.main.cancelled:
+        if not block.start or not self._is_new(key, event):
             return False
         return bool(check_fields(block, event.uid, event.main, self.local, ["start"])[0].ok)
 
@@ -65,7 +68,7 @@ class Bookings(Changes):
         block = self.block
         if block.identify or block.uid or block.occurrence or block.wants_none:
             return False
-        if not self.has_baseline or key in self.old.hashes or event.main.cancelled:
+        if not self.has_baseline or not self._is_new(key, event):
             return False
         return self._named(event) or event.main.title in self.given
 

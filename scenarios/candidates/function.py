@@ -12,10 +12,11 @@ class Function(Command):
     def run(self, job: Job) -> tuple[Attempt, Routes]:
         agent = self.agent
         module, _, name = (agent.front.callable or "").rpartition(":")
-        script = module.endswith(".py")
-        module, path = (
-            (agent.located(module), []) if script else (module, agent.import_path(module))
-        )
+        path: list[str] = []
+        if module.endswith(".py"):
+            module = agent.located(module)
+        else:
+            path = agent.import_path(module)
         with staged(agent) as folder, job.grant.served() as url:
             reply = folder.with_name("reply.json")
             given = settings_of(agent) | {"input": job.input, "repeat": job.repeat}

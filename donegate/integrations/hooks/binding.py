@@ -4,7 +4,7 @@ import json
 import time
 from contextlib import suppress
 
-from donegate.core.decision import Decision
+from donegate.core.decision import SAFE_ORACLES, Decision
 from donegate.core.errors import Conflict, Forbidden, NotFound
 from donegate.gate.api import Run
 from donegate.integrations.hooks.project import Project
@@ -12,7 +12,6 @@ from donegate.integrations.hooks.protect import protected_trees
 from donegate.integrations.hooks.protocol import Json, Payload, mapping
 from donegate.integrations.hooks.state import Memory, State, digest
 
-_SAFE_ORACLES = ("page", "pdf", "file", "command")
 _MOST_TRANSCRIPTS = 50
 # It must not name the first task, or the audit would look for that task's send.
 _FOLLOW_UP = "Further work. What was accepted before must stay true."
@@ -25,7 +24,7 @@ def _bound(project: Project, run: Run, state: State) -> State:
     state.since = min(about["opened_at"], time.time())
     state.trees = protected_trees(project, state.contract)
     for requirement in state.contract["requirements"].values():
-        default = "unsafe" if requirement.keys().isdisjoint(_SAFE_ORACLES) else "safe"
+        default = "unsafe" if requirement.keys().isdisjoint(SAFE_ORACLES) else "safe"
         if requirement.get("repeat", default) == "unsafe":
             tools = requirement.get("tool", [])
             ways = tools if isinstance(tools, list) else [tools]
